@@ -19,6 +19,15 @@ POLL = 0.05  # seconds
 ALLOWANCE = 20  # seconds of processor time for imports, and for the checker's own work
 
 
+def require_confinement(settings: Settings) -> None:
+    """Raise ValueError unless students' code can be confined here, or the instructor has chosen to do without."""
+    if settings.confined and sys.platform not in ("linux", "darwin"):
+        raise ValueError(
+            "this system cannot confine students' code, so nothing was graded. "
+            "Grade in WSL or a container, or pass --unconfined to run their code with your permissions"
+        )
+
+
 class Process:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

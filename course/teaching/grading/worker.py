@@ -44,6 +44,7 @@ class Settings:
     seconds: float  # of processor time for one answer, so that a busy machine costs nobody marks
     megabytes: int  # on top of what the process holds before any answer runs
     private: Path | None = None  # the instructor's own exercises
+    confined: bool = True
 
 
 @dataclass(frozen=True)
