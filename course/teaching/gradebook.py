@@ -2,32 +2,13 @@
 
 import argparse
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from course.teaching.grading.folder import GRADEBOOK, Folder
-from course.teaching.grading.roster import Person, Roster, read_roster
-from course.teaching.grading.submissions import MOODLE
+from course.teaching.grading import upload
+from course.teaching.grading.exports import read_roster
+from course.teaching.grading.lessons import HandIn, Lesson, read_lessons
+from course.teaching.grading.roster import Roster, downloaded_from, read_groups, squashed
 from course.teaching.grading.tables import as_number, create, say, write_table
-
-Table = tuple[list[str], list[list[Any]]]
-Notes = dict[str, dict[str, list[str]]]  # by lesson and heading: who needs the instructor's eye
-
-
-@dataclass(frozen=True)
-class HandIn:
-    row: dict[str, Any]  # of grades.csv
-    source: str
-    folder: Path
-
-    @property
-    def student(self) -> str:
-        return self.row["student"]
-
-    def out_of(self, points: float) -> float:
-        score = round(self.row["score"] * points / self.row["max_score"], 2)
-        return int(score) if score.is_integer() else score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,138 +17,96 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--roster", type=Path, metavar="EXPORT.csv", help="the gradebook as Canvas or Moodle exports it")
     add("--out", required=True, type=Path, metavar="UPLOAD.csv", help="the file to write")
     add("--column", action="append", default=[], metavar="NN=TITLE", help="the roster's column for a lesson")
+    add("--points", action="append", default=[], metavar="NN=MAXIMUM", help="scale a lesson to this maximum")
+    add("--groups", type=Path, metavar="GROUPS.csv", help="a table of students and their groups, for work in groups")
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.out.exists():
-        raise ValueError(f"{args.out} exists, and was left alone; move it or choose another --out")
+    must_be_free(args.out)  # even if it will not be written: an old file of that name could be imported by mistake
     lessons = read_lessons(args.marks)
-    titles = {lesson.strip().zfill(2): title.strip() for lesson, _, title in (c.partition("=") for c in args.column)}
-    if not titles.keys() <= lessons.keys() or not all(titles.values()):
-        raise ValueError(f'write --column "NN=TITLE", where NN is one of the lessons {", ".join(lessons)}')
-    notes: Notes = {lesson: defaultdict(list) for lesson in lessons}
-    roster = args.roster and read_roster(args.roster)
-    header, rows = upload(lessons, roster, titles, notes) if roster else plain_table(lessons, titles, notes)
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    create(args.out, write_table(header, rows))
-    for lesson, headings in notes.items():
-        say(f"Lesson {lesson}")
-        for heading, names in headings.items():
-            say(f"  {heading}" + (f": {'; '.join(names)}" if names else ""))
-    say(f"Wrote {args.out}" + (f", for {roster.system} to import." if roster else "."))
-    if roster and roster.system == "Moodle":
-        say(f"There, identify users by {roster.start[-1]}, and give each grade item the maximum named above.")
+    titles = by_lesson(args.column, '--column "NN=TITLE"', lessons)
+    maxima = by_lesson(args.points, "--points NN=MAXIMUM", lessons)
+    for lesson in lessons:
+        lesson.title = titles.get(lesson.number)
+        lesson.points = as_number(maxima.get(lesson.number, ""))
+        if lesson.number in maxima and (lesson.points or 0) <= 0:
+            raise ValueError(f"--points needs a number above 0, and not {maxima[lesson.number]!r}")
+    if not args.roster:
+        if args.groups:
+            raise ValueError("--groups needs --roster, which says who the members are")
+        write({"": plain_table(lessons)}, args.out, lessons)
+        return 0
+    roster = read_roster(args.roster)
+    names = {squashed(hand_in.name) for lesson in lessons for hand_in in lesson.hand_ins}
+    groups = read_groups(args.groups, roster, names) if args.groups else {}
+    changes = [upload.change(lesson, roster, groups) for lesson in lessons]
+    write(upload.tables(changes, roster), args.out, lessons)
+    explain_import(roster, [change for change in changes if change.marks])
     return 0
 
 
-def read_lessons(paths: list[Path]) -> dict[str, list[HandIn]]:
-    """Two folders may hold one lesson, as for two sections."""
-    lessons: dict[str, list[HandIn]] = defaultdict(list)
-    for path in {path.resolve(): path for path in paths}.values():
-        folder = Folder.read(path)
-        if not folder.rows:
-            raise ValueError(f"{path / GRADEBOOK} lists no students")
-        lessons[folder.record["lesson"]] += [
-            HandIn(row, folder.source(name), path) for name, row in folder.rows.items()
-        ]
-    return dict(sorted(lessons.items()))
+def by_lesson(options: list[str], form: str, lessons: list[Lesson]) -> dict[str, str]:
+    values = {number.strip().zfill(2): value.strip() for number, _, value in (o.partition("=") for o in options)}
+    numbers = [lesson.number for lesson in lessons]
+    if len(values) < len(options) or not values.keys() <= set(numbers) or not all(values.values()):
+        raise ValueError(f"write {form} at most once a lesson, where NN is one of the lessons {', '.join(numbers)}")
+    return values
 
 
-def usual_maximum(hand_ins: list[HandIn]) -> float:
-    return Counter(hand_in.row["max_score"] for hand_in in hand_ins).most_common(1)[0][0]
+def must_be_free(*paths: Path) -> None:
+    for path in paths:
+        if path.exists():
+            raise ValueError(f"{path} exists, and was left alone; move it or choose another --out")
 
 
-def settle(name: str, claims: list[HandIn], notes: dict[str, list[str]]) -> HandIn | None:
-    """The one hand-in that counts for this person."""
-    claims = [claim for claim in claims if claim.row["status"] != "missing" or claim.row["score"]]
-    if not claims:
-        notes["handed in nothing"].append(name)
-        return None
-    if len(claims) > 1:
-        listed = " and ".join(f"{claim.student} in {claim.folder}" for claim in claims)
-        notes[f"LEFT OUT until one row is deleted from {GRADEBOOK}"].append(f"{name} is {listed}")
-        return None
-    (claim,) = claims
-    if claim.row["late"]:
-        notes["late"].append(name)
-    for status in ("wrong lesson", "not a notebook", "published solution"):
-        if status in str(claim.row["status"]).split("; "):
-            notes[status].append(name)
-    return claim
+def write(tables: dict[str, upload.Table], out: Path, lessons: list[Lesson]) -> None:
+    files = {out.with_stem(f"{out.stem}-{number}") if number else out: table for number, table in tables.items()}
+    must_be_free(*files)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    for path, table in files.items():
+        create(path, write_table(*table))
+    for lesson in lessons:
+        say(f"Lesson {lesson.number}")
+        say(f"  {lesson.summary}")
+        for heading, names in lesson.notes.items():
+            say(f"  {heading}: {'; '.join(names)}")
+    say(f"Wrote {' and '.join(map(str, files))}.")
 
 
-def upload(lessons: dict[str, list[HandIn]], roster: Roster, titles: dict[str, str], notes: Notes) -> Table:
-    header, possible = list(roster.start), ["Points Possible", "", ""]
-    rows: dict[Person, list[Any]] = {person: list(person.start) for person in roster.people}
-    namesakes = Counter(person.name for person in roster.people)
-    for lesson, hand_ins in lessons.items():
-        column = roster.column(lesson, titles.get(lesson))
-        title = f"Lesson {lesson}" if column is None else roster.header[column]
-        if title in header:
-            raise ValueError(f"two lessons would go into the column {title!r}")
-        points = roster.points_possible(column) or usual_maximum(hand_ins)
-        header.append(title)
-        possible.append(f"{points:g}")
-        notes[lesson][f"goes into {'a new column, ' if column is None else ''}{title!r}, out of {points:g}"] = []
-        claims = claimed(hand_ins, roster, notes[lesson])
-        for person, row in rows.items():
-            name = person.name
-            if namesakes[name] > 1:
-                name += f" ({person.start[1 if roster.system == 'Canvas' else 2]})"
-            # Both systems take an empty cell as an order to erase, so what they hold is handed back.
-            held = "" if column is None else person.cells[column]
-            number = as_number(held)
-            if held.upper() == "EX":
-                notes[lesson]["excused, and left so"].append(name)
-            elif claims[person] is not None and (claim := settle(name, claims[person] or [], notes[lesson])):
-                if number not in (None, claim.out_of(points)):
-                    notes[lesson]["changed"].append(f"{name} from {number:g} to {claim.out_of(points):g}")
-                number = claim.out_of(points)
-            row.append(number if number is not None else held or ("-" if roster.system == "Moodle" else ""))
-    if roster.exported_at is not None:
-        header.append(roster.header[roster.exported_at])
-        for person, row in rows.items():
-            row.append(person.cells[roster.exported_at])
-    return header, [*([possible] if roster.system == "Canvas" else []), *rows.values()]
+def explain_import(roster: Roster, changes: list[upload.Change]) -> None:
+    if not changes:
+        say("There is nothing to import: no mark is new.")
+    elif roster.system == "Canvas":
+        say("Import it in Canvas (Grades, Import). Students with no new mark are not in it, and keep what they have.")
+    else:
+        say(f"Import each file in Moodle (Grades, Import), and identify users by {roster.key}.")
+        for change in changes:
+            say(f"  {change.column} must go into a grade item whose MAXIMUM IS {change.points:g}.")
+        say("  Moodle's usual maximum is 100, and its export does not show it. For another, pass --points NN=MAXIMUM.")
+        say("Moodle marks each imported grade as overridden, so the assignment's page can no longer change it.")
+        say("Students with no new mark are left out, and can still be graded there.")
 
 
-def claimed(hand_ins: list[HandIn], roster: Roster, notes: dict[str, list[str]]) -> dict[Person, list[HandIn] | None]:
-    """Each person's hand-ins, or None for someone whose only hand-in could be a namesake's."""
-    claims: dict[Person, list[HandIn]] = {person: [] for person in roster.people}
-    doubtful: set[Person] = set()
-    for hand_in in hand_ins:
-        found = roster.find(hand_in.student, hand_in.source)
-        if len(found) == 1:
-            claims[found[0]].append(hand_in)
-            continue
-        doubtful.update(found)
-        reason = f"matches {len(found)} people" if found else "matches nobody"
-        fix = "ID" if roster.system == "Canvas" else roster.start[-1]
-        notes[f"LEFT OUT, {reason} (in {GRADEBOOK}, put their {fix} for the name)"].append(hand_in.student)
-    return {person: own or (None if person in doubtful else []) for person, own in claims.items()}
-
-
-def plain_table(lessons: dict[str, list[HandIn]], titles: dict[str, str], notes: Notes) -> Table:
+def plain_table(lessons: list[Lesson]) -> upload.Table:
     """Moodle numbers a student anew for each assignment, so its number is dropped unless two share the name."""
 
     def short(hand_in: HandIn) -> str:
-        match = MOODLE.fullmatch(hand_in.source.partition("/")[0])
-        return hand_in.student.removesuffix(f"_{match['number']}") if match else hand_in.student
+        return hand_in.name if downloaded_from(hand_in.student, hand_in.source) == "Moodle" else hand_in.student
 
-    counts = Counter((lesson, short(hand_in)) for lesson, hand_ins in lessons.items() for hand_in in hand_ins)
+    counts = Counter((lesson.number, short(hand_in)) for lesson in lessons for hand_in in lesson.hand_ins)
     shared = {name for (_, name), count in counts.items() if count > 1}
     claims: dict[str, dict[str, list[HandIn]]] = defaultdict(lambda: defaultdict(list))
-    for lesson, hand_ins in lessons.items():
-        for hand_in in hand_ins:
-            claims[hand_in.student if short(hand_in) in shared else short(hand_in)][lesson].append(hand_in)
-    points = {lesson: usual_maximum(hand_ins) for lesson, hand_ins in lessons.items()}
+    points = {lesson.number: lesson.points or lesson.maximum for lesson in lessons}
+    for lesson in lessons:
+        lesson.summary = f"out of {points[lesson.number]:g}"
+        for hand_in in lesson.hand_ins:
+            claims[hand_in.student if short(hand_in) in shared else short(hand_in)][lesson.number].append(hand_in)
     rows = []
     for name in sorted(claims, key=str.casefold):
-        counted = {lesson: settle(name, claims[name][lesson], notes[lesson]) for lesson in lessons}
-        scores = {lesson: claim.out_of(points[lesson]) for lesson, claim in counted.items() if claim}
-        late = ", ".join(f"lesson {lesson}" for lesson, claim in counted.items() if claim and claim.row["late"])
+        counted = {lesson.number: lesson.settle(name, claims[name][lesson.number]) for lesson in lessons}
+        scores = {number: claim.out_of(points[number]) for number, claim in counted.items() if claim}
+        late = ", ".join(f"lesson {number}" for number, claim in counted.items() if claim and claim.late)
         total = round(sum(scores.values()), 2)
-        rows.append([name, *(scores.get(lesson, "") for lesson in lessons), total, sum(points.values()), late])
-    for lesson in lessons:
-        notes[lesson] = {f"out of {points[lesson]:g}": [], **notes[lesson]}
-    return ["student", *(titles.get(n, f"Lesson {n}") for n in lessons), "total", "max_total", "late"], rows
+        rows.append([name, *(scores.get(number, "") for number in points), total, sum(points.values()), late])
+    titles = [lesson.title or f"Lesson {lesson.number}" for lesson in lessons]
+    return ["student", *titles, "total", "max_total", "late"], rows
