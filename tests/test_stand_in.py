@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from course.data.generators import seeded
+from course.exercises import Exercise, assess
 from course.exercises.stand_in import StandIn
 
 
@@ -16,7 +17,8 @@ from course.exercises.stand_in import StandIn
 def names(request):
     with StandIn("cuda", visible=True) if request.param == "stand-in" else nullcontext():
         cpu, at = torch.rand(3, 3), torch.tensor([0, 2])
-        yield globals() | {"cpu": cpu, "gpu": cpu.cuda(), "at": at, "copy": copy, "np": np, "seeded": seeded}
+        whole = {"m": torch.ones(3, 3, dtype=torch.long).cuda(), "v": torch.arange(3).cuda(), "F": nn.functional}
+        yield globals() | whole | {"cpu": cpu, "gpu": cpu.cuda(), "at": at, "copy": copy, "np": np, "seeded": seeded}
 
 
 @pytest.mark.parametrize(
@@ -38,7 +40,6 @@ def names(request):
         "nn.LSTM(3, 3).cuda()(cpu)",
         "torch.rand(3, generator=seeded(0, 'cuda'))",
         "torch.rand(3, generator=seeded(0), device='cuda')",
-        "at.cuda()[None] @ at.cuda()[:, None]",
     ],
 )
 def test_refused(names, code):
@@ -70,6 +71,52 @@ def test_refused(names, code):
 def test_allowed(names, code, where):
     assert eval(code, names).device.type == where
     assert names["cpu"].is_cpu and names["gpu"].is_cuda
+
+
+@pytest.mark.parametrize("mode", [nullcontext, torch.inference_mode])
+@pytest.mark.parametrize(
+    "code",
+    [
+        *["m @ m", "m @ v", "v @ v", "m[None] @ m[None]", "m.__rmatmul__(m)", "m.int() @ m.int()"],
+        *["m.mm(m)", "m.mv(v)", "v.dot(v)", "v.vdot(v)", "v.inner(v)", "m[None].bmm(m[None])"],
+        *["m.addmm(m, m)", "m.clone().addmm_(m, m)", "v.addmv(m, v)"],
+        *["m.addbmm(m[None], m[None])", "m[None].baddbmm(m[None], m[None])"],
+        *["torch.einsum('ij,jk', m, m)", "torch.einsum('i,i', [v, v])", "torch.tensordot(m, m, 1)"],
+        *["torch.linalg.matmul(m, m)", "torch.linalg.multi_dot([m, m, m])", "m.matrix_power(2)"],
+        *["F.linear(m, m)", "F.linear(input=m, weight=m, bias=v)", "F.bilinear(m, m, m[None])"],
+        *["F.conv1d(m[None], m[None])", "F.conv2d(m[None], m[None, None])", "F.conv_transpose1d(m, m[:, None])"],
+        *["F.avg_pool1d(m, 2)", "F.max_pool2d(m[None], 2)"],
+    ],
+)
+def test_integer_products_work_on_the_cpu_alone(names, code, mode):
+    with mode():
+        assert eval(code, names | {"m": names["m"].cpu(), "v": names["v"].cpu()}).is_cpu
+        with pytest.raises(RuntimeError):
+            eval(code, names)
+        assert eval(code.replace(".int()", ""), names | {"m": names["m"].float(), "v": names["v"].float()}).is_cuda
+
+
+@pytest.mark.parametrize("mode", [nullcontext, torch.inference_mode])
+@pytest.mark.parametrize(
+    "code",
+    [
+        *["(m * v).sum(-1)", "v.outer(v)", "m.kron(m)", "m.addr(v, v)", "torch.linalg.cross(v, v)", "m.cov()"],
+        *["torch.einsum('i,j', v, v)", "torch.einsum('ij,ij->ij', m, m)", "torch.einsum('ii', m)"],
+        *["(v > 0).outer(v > 0)", "gpu.cfloat() @ gpu.cfloat()", "F.embedding(v, gpu)", "F.one_hot(v)"],
+    ],
+)
+def test_products_that_cuda_has(names, code, mode):
+    with mode():
+        assert eval(code, names).is_cuda
+
+
+def test_an_answer_with_an_integer_product_is_told_what_to_write():
+    def total(values):
+        return values.sum(dim=1)
+
+    exercise = Exercise(total, lambda: [(torch.randint(9, (2, 3)),)], hints=("a", "b"), minutes=1)
+    verdict = assess(exercise, lambda values: torch.einsum("bi,bi->b", values, torch.ones_like(values)))
+    assert verdict.passed and "no matrix product of integers" in verdict.message and "`.float()`" in verdict.message
 
 
 def test_gradients_are_real_and_stay_with_their_weights(names):

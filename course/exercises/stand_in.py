@@ -8,7 +8,7 @@ decisions made in C++, and says nothing about speed or rounding.
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Any, Self
 from unittest.mock import patch
 
@@ -17,6 +17,8 @@ from torch import Tensor
 from torch._C import DisableTorchFunction, Generator
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
+
+from course.exercises.kernels import CudaKernels, is_integer
 
 FACTORIES = frozenset(
     _device_constructors()
@@ -43,7 +45,6 @@ UNCHECKED = {
 }
 BORROW_A_SHAPE = {"expand_as", "view_as", "reshape_as"}
 PACKED = {"_pack_padded_sequence", "_pad_packed_sequence", "lstm", "gru", "rnn_tanh", "rnn_relu"}
-PRODUCTS = {"matmul", "__matmul__", "mm", "bmm", "mv"}
 
 
 def tensors(values: Iterable[Any]) -> Iterator[Tensor]:
@@ -217,7 +218,9 @@ class StandIn(TorchFunctionMode):
             raise RuntimeError(
                 f"Expected a '{wanted}' device type for generator but found '{generator.device.type}'"
             )
-        result = func(*args, **kwargs)
+        at_risk = here and self.device.type == "cuda" and any(map(is_integer, operands))
+        with CudaKernels() if at_risk else nullcontext():
+            result = func(*args, **kwargs)
         if name == "new_tensor" or (name in ("tensor", "as_tensor", "asarray") and there != here):
             if there:
                 note(self.uploads)
@@ -239,8 +242,6 @@ class StandIn(TorchFunctionMode):
                 tensor.ndim or name == "stack" or (in_place and not place)
             ):
                 raise self.mixed()
-        if name in PRODUCTS and not operands[0].is_floating_point() and self.device.type == "cuda":
-            raise RuntimeError("a GPU multiplies only matrices of floats")
         if name == "linalg_lstsq" and kwargs.get("driver") not in (None, "gels"):
             raise RuntimeError(
                 "torch.linalg.lstsq: `driver` other than `gels` is not supported on a GPU"
