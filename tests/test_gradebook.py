@@ -298,6 +298,11 @@ def test_points_are_found_beside_letters_and_feedback():
     assert moodle_imports(moodle(columns), folder) == {"Lesson 2 (Punkte)": {"bo": "2"}}
 
 
+def test_a_column_of_remarks_does_not_hide_the_time_of_the_export():
+    rows = gradebook("".join(f"{line},remark\n" for line in MOODLE.splitlines()), "released")
+    assert [row[-1] for row in rows] == ["Last downloaded from this course", "1798300000"]
+
+
 def test_moodle_with_usernames_first_and_no_addresses():
     roster = "Anmeldename,Vorname,Nachname,Zuletzt geladen\nada,Ada,Byron,1798300000\nbo,Bo,Li,1798300000\n"
     assert moodle_imports(roster, marks("m", "02", {"Bo Li": 2, "ADA": 1})) == {"Lesson 02": {"ada": "1", "bo": "2"}}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from course.teaching.grading.roster import Column, Roster, squashed
+from course.teaching.grading.roster import Column, Person, Roster, squashed
 from course.teaching.grading.tables import as_number
 
 UNMARKED = {"EX": "excused", "N/A": "not assigned, or hidden"}  # Canvas's words for a cell that takes no mark
@@ -21,12 +21,12 @@ def named_column(roster: Roster, lesson: str, title: str) -> Column | None:
     return found[0] if found else None
 
 
-def guessed_column(roster: Roster, lesson: str, is_ours: Callable[[Column], bool]) -> Column | None:
-    """The column that names the lesson, or None for a new one. `is_ours` says that one holds no marks but ours."""
+def guessed_column(roster: Roster, lesson: str, not_ours: Callable[[Column], list[Person]]) -> Column | None:
+    """The column that names the lesson, or None for a new one. `not_ours` says who has a mark from elsewhere."""
     number = rf"0*{int(lesson)}(?![.,]?\d)"
     numbered = [column for column in roster.columns if re.search(rf"(?<![\d.,]){number}", column.name)]
     named = [column for column in numbered if re.search(rf"\blesson[\s_-]*{number}", column.name, re.IGNORECASE)]
-    others = [column for column in numbered if column not in named and is_ours(column)]
+    others = [column for column in numbered if column not in named and not not_ours(column)]
     if len(named) > 1:
         doubt = f"lesson {lesson} could be {listed(named)}"
     elif not named:
@@ -34,8 +34,8 @@ def guessed_column(roster: Roster, lesson: str, is_ours: Callable[[Column], bool
         if not used:
             return None
         doubt = f"{listed(used)} seems to hold an earlier upload of lesson {lesson}"
-    elif not is_ours(named[0]):
-        doubt = f"{listed(named)} holds marks that did not come from these folders of lesson {lesson}"
+    elif people := not_ours(named[0]):
+        doubt = f"{named[0]} holds marks that are not from these folders, such as that of {people[0].name}"
     elif others and not any(re.fullmatch(f"lesson{number}", squashed(name)) for name in names(named[0])):
         doubt = f"lesson {lesson} could be {listed(named + others)}"
     else:

@@ -42,7 +42,8 @@ def is_moodle(header: Row, rows: list[Row]) -> bool:
     def is_student(row: Row) -> bool:
         return any(ADDRESS.fullmatch(cell) or TIME.fullmatch(cell.removesuffix(".0")) for cell in row)
 
-    if len([title for title in header if title]) < 3 or is_student(header) or not rows:
+    titles = [title for title in header if title]
+    if len(titles) < 3 or any(map(as_number, titles)) or is_student(header) or not rows:
         return False
     return is_student(rows[0]) or bool({"username", "idnumber"} & set(map(squashed, header)))
 
@@ -95,7 +96,8 @@ def moodle_roster(header: Row, rows: list[Row]) -> Roster:
     places = [place for place, title in enumerate(header) if title]
     addresses = [place for place in places if mostly(place, ADDRESS)]
     items = [place for place in places[2:] if BRACKETED.fullmatch(header[place]) and place not in addresses]
-    time = places[-1] if len(places) > 3 and mostly(places[-1], TIME) else None
+    after = [place for place in places[3:] if place > items[-1]] if items else places[3:][-1:]
+    time = next((place for place in after if mostly(place, TIME)), None)
     if not items and time is None and mostly(places[0], r"[^a-z\d]\D+\d+"):  # such as "Participant 7"
         raise ValueError("the roster is one assignment's worksheet, and not a gradebook export; use Grades, Export")
     profile = [place for place in places if place not in (*addresses, *items, time)]

@@ -67,7 +67,7 @@ class Lesson:
             self.notes["late"].append(name)
         if claim.max_score != self.maximum:
             self.notes[f"marked out of {claim.max_score:g}, and scaled"].append(name)
-        for status in ("wrong lesson", "not a notebook", "published solution"):
+        for status in ("wrong lesson", "another edition", "not a notebook", "published solution"):
             if status in claim.status.split("; "):
                 self.notes[status].append(name)
         return claim

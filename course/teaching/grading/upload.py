@@ -71,18 +71,21 @@ def claimed(lesson: Lesson, roster: Roster, groups: Groups) -> tuple[dict[Person
 def destination(lesson: Lesson, roster: Roster, claims: dict[Person, list[HandIn]]) -> tuple[Column, float]:
     """The lesson's column, and its maximum."""
 
-    def is_ours(column: Column) -> bool:
+    def not_ours(column: Column) -> list[Person]:
         maxima = {lesson.points or lesson.maximum, columns.points_possible(column) or lesson.maximum}
-        return all(
-            any(claim.was(as_number(cell), points) for claim in claims[person] for points in maxima)
-            for person, cell in column.held.items()
-            if cell.upper() not in columns.UNMARKED
-        )
+        marks = {
+            person: as_number(cell) for person, cell in column.held.items() if cell.upper() not in columns.UNMARKED
+        }
+        return [
+            person
+            for person, mark in marks.items()
+            if not any(claim.was(mark, points) for claim in claims[person] for points in maxima)
+        ]
 
     if lesson.title:
         column = columns.named_column(roster, lesson.number, lesson.title)
     else:
-        column = columns.guessed_column(roster, lesson.number, is_ours)
+        column = columns.guessed_column(roster, lesson.number, not_ours)
     if column is None:
         title = f"Lesson {lesson.number}"
         return Column(title, title, held={}), lesson.points or lesson.maximum
