@@ -19,6 +19,7 @@ from course.data.point_files import MAX_BYTES, MAX_LINES, read_places, read_poin
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the third-party TSPLIB and place files are not present")
+pytestmark = pytest.mark.filterwarnings("error")  # a file is read or refused, never read with a warning
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 POINTS = [[1250.5, -3.0], [0.25, 8.125]]
@@ -30,9 +31,9 @@ TSP = "NAME: pair\nDIMENSION: 2\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1
 def read(tmp_path_factory):
     file = tmp_path_factory.mktemp("points") / "my points.txt"
 
-    def read(content, columns=None):
+    def read(content, columns=None, **options):
         file.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_points(file, columns)
+        return read_points(file, columns, **options)
 
     return read
 
@@ -94,7 +95,7 @@ SAME_POINTS = {
     "tsplib, no eof": TSP.removesuffix("\nEOF\n"),
     "tsplib, out of order": "NODE_COORD_SECTION\n2 0.25 8.125\n1 1250.5 -3\n",
     "tsplib, more sections": TSP.replace("EOF", "DEMAND_SECTION\n1 0\n2 7\nDEPOT_SECTION\n1\n-1\nEOF"),
-    "tsplib, display": TSP.replace("NODE_COORD", "EDGE_WEIGHT_SECTION\n0 9\n9 0\nDISPLAY_DATA"),
+    "tsplib, rounded up": TSP.replace("EUC_2D", "CEIL_2D"),
 }
 
 
@@ -167,15 +168,17 @@ def test_what_savetxt_writes(read, delimiter, comments, header):
     [
         ("0,1\n1250.5,-3.0\n0.25,8.125\n", None, POINTS),
         ("0;1\n1250,5;-3,0\n0,25;8,125\n", (0, 1), POINTS),
+        ("0,1\n59.9,10.7\n", {"lat": 0, "lon": 1}, [[59.9, 10.7]]),
         ("0\t1\t2\n0.5\t1e-05\t2.0\n", None, [[0.5, 1e-5, 2]]),
     ],
 )
-def test_pandas_numbered_header_is_not_a_point(read, text, columns, expected):
-    with pytest.warns(UserWarning, match="Row 1.*pandas' header"):
-        assert read(text, columns).tolist() == expected
+def test_pandas_numbered_header_is_neither_taken_for_a_point_nor_dropped_unasked(read, text, columns, expected):
+    with pytest.raises(ValueError, match="row 1 is ambiguous.*pandas' header") as error:
+        read(text, columns)
+    assert read(text, literal_eval(re.search(r"columns=(\(.*?\))", str(error.value))[1])).tolist() == expected
+    assert read("0.0" + text[1:]).tolist()[1:] == expected
 
 
-@pytest.mark.filterwarnings("error")
 def test_a_first_row_of_0_1_can_be_settled(read):
     assert read("0,1\n5,7\n", ("0", "1")).tolist() == [[5, 7]]
     assert read("0,1\n5,7\n", (0, 1)).tolist() == [[0, 1], [5, 7]]
@@ -183,8 +186,11 @@ def test_a_first_row_of_0_1_can_be_settled(read):
     assert read("0,1,2\nOslo,5,7\n", (1, 2)).tolist() == [[5, 7]]
 
 
-def advice(message):
-    return [literal_eval(form) for form in re.findall(r"columns=(\{.*?\})", str(message))]
+def calls(read, text, columns=None):
+    """The `columns` that the refusal of this text offers."""
+    with pytest.raises(ValueError) as error:
+        read(text, columns)
+    return [literal_eval(form) for form in re.findall(r"columns=(\{.*?\})", str(error.value))]
 
 
 @pytest.mark.parametrize(
@@ -193,25 +199,76 @@ def advice(message):
         "Ort;Breite;Länge\nOslo;59,913;10,752\nSuva;-18,142;178,442\n",
         "Orte\nNr;Länge;Breite\n1;10,752;59,913\n2;178,442;-18,142\n",
         "Oslo,59.913N,10.752E\nSuva,18.142S,178.442E\n",
+        "Oslo,10.752,59.913\nSuva,178.442,-18.142\n",
+        "X,Y\n59.913,10.752\n-18.142,178.442\n",
+        "a,b\n10.752,59.913\n178.442,-18.142\n",
     ],
 )
 def test_following_the_error_leads_to_the_globe(read, text):
-    with pytest.raises(ValueError) as error:
-        read(text)
-    torch.testing.assert_close(read(text, advice(error.value)[0]), PLACES)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("header", "columns"), [("X,Y", None), ("Länge,Breite", ("Länge", "Breite"))])
-def test_flat_columns_that_look_like_degrees(read, header, columns):
-    text = f"{header}\n10.752,59.913\n178.442,-18.142\n"
-    with pytest.warns(UserWarning, match="look like degrees") as caught:
-        flat = read(text, columns)
-    as_degrees, as_flat = advice(caught[0].message)
+    as_degrees, _ = calls(read, text)
     torch.testing.assert_close(read(text, as_degrees), PLACES)
-    assert read(text, as_flat).tolist() == flat.tolist() == [[10.752, 59.913], [178.442, -18.142]]
-    for rows in "0.25,0.75", "10,59", "120.5,130.5":
-        read(f"{header}\n{rows}\n", columns)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["x first", "y first"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        *["X,Y", "POINT_X,POINT_Y", "xcoord,ycoord", "coord_x,coord_y", "centroidX,centroidY", "x (deg),y (deg)"],
+        *["Länge,Breite", "longitud,latitud", "start_lng,start_lat", "Easting,Northing"],
+    ],
+)
+def test_the_advice_takes_the_latitude_from_the_names_where_either_column_could_be_it(read, header, step):
+    rows = [["height", *header.split(",")[::step]], ["23.5", *["10.752", "59.913"][::step]]]
+    text = "\n".join(map(",".join, rows))
+    as_degrees, as_flat = calls(read, text)
+    torch.testing.assert_close(read(text, as_degrees), PLACES[:1])
+    assert read(text, as_flat).tolist() == [[10.752, 59.913]]
+
+
+@pytest.mark.parametrize(
+    ("text", "a", "b"), [("Oslo,10.7,59.9", 1, 2), ("долгота,широта\n10.7,59.9", "долгота", "широта")]
+)
+def test_the_advice_gives_both_orders_where_nothing_says_which_is_the_latitude(read, text, a, b):
+    assert calls(read, text) == [{"lat": b, "lon": a}, {"lat": a, "lon": b}, {"x": a, "y": b}]
+
+
+def test_the_advice_offers_no_degrees_for_metres(read):
+    assert calls(read, "POINT_X,POINT_Y\n597868.4,6642681.5\n") == [{"x": "POINT_X", "y": "POINT_Y"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "point"),
+    [
+        ("X,Y,Name\n10.752,59.913,Oslo\n", None, [10.752, 59.913]),
+        ("X;Y\n10,752;59,913\n", None, [10.752, 59.913]),
+        ("X,Y,Name\n11,60,Oslo\n", None, [11, 60]),
+        ("X,Y,Z\n10.752,59.913,23\n", None, [10.752, 59.913, 23]),
+        ("name,x,y\nApia,188.2,-14\n", None, [188.2, -14]),
+        ("OBJECTID,x,y\n1,10.752,59.913\n", None, [10.752, 59.913]),
+        ("x,y\n10.752°,59.913°\n", None, [10.752, 59.913]),
+        ("Länge,Breite\n10.752,59.913\n", ("Länge", "Breite"), [10.752, 59.913]),
+        ("Suva,178.442,-18.142\n", (1, 2), [178.442, -18.142]),
+    ],
+)
+def test_what_may_be_degrees_is_refused_with_both_calls(read, text, columns, point):
+    as_degrees, as_flat = calls(read, text, columns)
+    torch.testing.assert_close(read(text, as_degrees), on_earth([point[1]], [point[0]]))
+    assert read(text, as_flat).tolist() == [point]
+
+
+@pytest.mark.parametrize(
+    ("text", "point"),
+    [
+        *[(f"{header}10.752,59.913", [10.752, 59.913]) for header in ("", "x,y\n", "# x y\n", "X (m),Y (m)\n")],
+        ("id,x,y,weight\n7,10.752,59.913,2.5", [10.752, 59.913]),
+        ("name,x,y\nA,10,59", [10, 59]),
+        ("X,Y\n10,59", [10, 59]),
+        ("X,Y,Name\n0.25,0.75,A", [0.25, 0.75]),
+        ("X,Y,Name\n120.5,130.5,A", [120.5, 130.5]),
+    ],
+)
+def test_plain_coordinates_are_flat(read, text, point):
+    assert read(text).tolist() == [point]
 
 
 QGIS = """{
@@ -226,12 +283,39 @@ QGIS = """{
 }"""
 
 
-def test_geojson_says_what_it_leaves_out(read):
+def test_geojson_leaves_nothing_out_unasked(read):
     collection = json.loads(QGIS)
     for geometry in None, {"type": "LineString", "coordinates": [[0, 0], [1, 1]]}:
         collection["features"].insert(0, {"type": "Feature", "properties": {}, "geometry": geometry})
-    with pytest.warns(UserWarning, match="1 LineString, 1 empty"):
-        torch.testing.assert_close(read(json.dumps(collection, indent=2)), PLACES)
+    with pytest.raises(ValueError, match="1 LineString, 1 empty.*points_only=True"):
+        read(json.dumps(collection, indent=2))
+    torch.testing.assert_close(read(json.dumps(collection, indent=2), points_only=True), PLACES)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        *[("EUC_2D", kind, kind) for kind in ("ATT", "MAN_2D", "MAX_2D", "XRAY1", "XRAY2", "SPECIAL", "EXPLICIT")],
+        (": EUC_2D", " att ", "ATT"),
+        ("EUC_2D", "ONE_OF_MY_OWN", "ONE_OF_MY_OWN"),
+        ("EDGE_WEIGHT_TYPE: EUC_2D", "EDGE_WEIGHT_SECTION\n0 9\n9 0", "EDGE_WEIGHT_SECTION"),
+        ("EOF", "EDGE_DATA_SECTION\n1 2\n-1", "EDGE_DATA_SECTION"),
+        ("EUC_2D\nNODE_COORD", "EXPLICIT\nEDGE_WEIGHT_SECTION\n0 9\n9 0\nDISPLAY_DATA", "EXPLICIT"),
+        ("NODE_COORD", "DISPLAY_DATA", "only for display"),
+    ],
+)
+def test_tsplib_with_its_own_distance_gives_bare_coordinates_only_when_asked(read, old, new, cause):
+    with pytest.raises(ValueError, match=f"{cause}.*points_only=True"):
+        read(TSP.replace(old, new))
+    assert read(TSP.replace(old, new), points_only=True).tolist() == POINTS
+
+
+@pytest.mark.parametrize("kind", ["MAN_3D", "MAX_3D"])
+def test_tsplib_with_its_own_distance_in_space(read, kind):
+    text = f"EDGE_WEIGHT_TYPE: {kind}\nNODE_COORD_SECTION\n1 4 5 6\n"
+    with pytest.raises(ValueError, match=kind):
+        read(text)
+    assert read(text, points_only=True).tolist() == [[4, 5, 6]]
 
 
 @pytest.mark.parametrize(
@@ -368,7 +452,7 @@ def test_bad_paths_and_limits(read, tmp_path):
 )
 def test_a_saved_table_reads_back_exactly(read, points, name, order, separator, quoting):
     decimal = "," if separator == ";" else "."
-    table = [["Name", "X", "y"]] + [[name, *(repr(v).replace(".", decimal) for v in point)] for point in points]
+    table = [["Name", "X (m)", "y (m)"]] + [[name, *(repr(v).replace(".", decimal) for v in point)] for point in points]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([row[i] for i in order] for row in table)
     assert read(text.getvalue()).tolist() == [list(point) for point in points]
@@ -379,7 +463,6 @@ def test_a_saved_table_reads_back_exactly(read, points, name, order, separator, 
     start=st.sampled_from(["", "x,y\n", "lat;lon\n", "NODE_COORD_SECTION\n", "# x y\n", ",0,1\n", "0 1\n"]),
     pieces=st.lists(st.sampled_from(["1", "234", "x", "e", *'-.,;: \t\n\n"\0#N°0']), max_size=20),
 )
-@pytest.mark.filterwarnings("ignore")
 def test_any_text_gives_points_or_a_value_error(read, start, pieces):
     try:
         points = read(start + "".join(pieces))
@@ -443,15 +526,16 @@ def test_tsplib_tree_lengths(name, n, length):
 def test_published_tours_under_tsplib_rounding(name, length, rounded):
     words = (DATA / "tsplib" / f"{name}.opt.tour").read_text().split()
     tour = [int(word) - 1 for word in words[words.index("TOUR_SECTION") + 1 : words.index("-1")]]
-    points = read_points(DATA / "tsplib" / f"{name}.tsp")[tour]
+    points = read_points(DATA / "tsplib" / f"{name}.tsp", points_only=name == "att48")[tour]
     assert rounded((points - points.roll(1, 0)).norm(dim=1)).sum() == length
 
 
 @needs_data
 def test_other_tsplib_kinds():
     assert read_points(DATA / "tsplib" / "burma14.tsp").shape == (14, 3)
-    with pytest.raises(ValueError, match="no coordinates"):
-        read_points(DATA / "tsplib" / "gr17.tsp")
+    for name, cause in ("gr17", "no coordinates"), ("att48", "ATT"):
+        with pytest.raises(ValueError, match=cause):
+            read_points(DATA / "tsplib" / f"{name}.tsp")
 
 
 @needs_data

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +14,7 @@ MEMBERS = {"FeatureCollection": "features", "GeometryCollection": "geometries"}
 SHAPES = ("Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon")
 
 
-def read(text: str) -> tuple[list[list[float]], list[str]]:
+def read(text: str, points_only: bool) -> tuple[list[list[float]], list[str]]:
     """Return the latitude and longitude of each point, and its name."""
     degrees: list[list[float]] = []
     properties, others = [], Counter[str]()
@@ -34,8 +33,11 @@ def read(text: str) -> tuple[list[list[float]], list[str]]:
     rest = ", ".join(f"{count} {kind}" for kind, count in others.items())
     if not degrees:
         raise ValueError(f"this GeoJSON holds no points ({rest or 'no features'}): export markers, or centroids")
-    if others:
-        warnings.warn(f"Features that are not points were left out: {rest}.", stacklevel=4)
+    if others and not points_only:
+        raise ValueError(
+            f"some features are not points ({rest}). If they are places, export their centroids. "
+            "To leave them out, pass points_only=True"
+        )
     keys = list(dict.fromkeys(key for about in properties for key in about))[:100]
     return degrees, choose_names([(key, [_text(about.get(key)) for about in properties]) for key in keys], len(degrees))
 

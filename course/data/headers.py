@@ -82,16 +82,6 @@ def _complete(row: int, cells: list[str], axes: list[str], groups: Sequence[set[
     return dict(matches)
 
 
-def both_forms(first: str | int, second: str | int) -> str:
-    """Advice on choosing two columns, with the likelier of them as the latitude."""
-    northing = re.match(r"y\b|lat|nor[dt]|bre[ide]", str(second), re.I)  # Breite, bredde, breedte
-    lat, lon = (second, first) if northing else (first, second)
-    return (
-        f"If they are degrees on the Earth, pass columns={ {'lat': lat, 'lon': lon} } (check which is which). "
-        f"If they are flat coordinates, pass columns={ {'x': first, 'y': second} }"
-    )
-
-
 def choose_names(columns: list[tuple[str, list[str]]], n: int) -> list[str]:
     """Name n points from the (label, cells) of their other columns. A point with no name gets its position."""
 

@@ -28,7 +28,7 @@ def numbers(rows: Rows, usual_decimal: str) -> torch.Tensor:
     for row, cell in cells:
         match = PLAIN.fullmatch(cell) or GROUPED.fullmatch(cell)
         if not match:
-            hint = ": for degrees, call the columns lat and lon" if ANGLE.fullmatch(cell) else ""
+            hint = ": for degrees, call the latitude lat and the longitude lon" if ANGLE.fullmatch(cell) else ""
             raise _not_a_number(row, cell, hint)
         marks.append({} if TWO_WAYS.fullmatch(cell) else match.groupdict())
     groups = {mark.get("group") for mark in marks}

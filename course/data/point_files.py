@@ -2,15 +2,15 @@
 
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 
 from course.data import geojson, tables, tsplib
+from course.data.degrees import calls, look_like_degrees
 from course.data.earth import on_earth
-from course.data.headers import Columns, both_forms, words
+from course.data.headers import Columns, words
 from course.data.numerals import angles, numbers
 from course.data.places import Places
 
@@ -19,17 +19,22 @@ MAX_LINES = 200_000
 FENCE = re.compile(r"\A(\s*)```\w*|^```(?=\s*\Z)", re.MULTILINE)  # Markdown's, round text that was copied from a page
 
 
-def read_points(path: str | os.PathLike[str], columns: Columns | None = None) -> torch.Tensor:
+def read_points(
+    path: str | os.PathLike[str], columns: Columns | None = None, *, points_only: bool = False
+) -> torch.Tensor:
     """Return the points of a table, a GeoJSON or a TSPLIB file as a float64 tensor of shape (n, 2) or (n, 3).
 
     A table's columns are found by name: x, y[, z], or latitude and longitude, which come back as 3-D kilometres on
     the Earth's sphere. `columns` chooses others: ("east", "north"), {"lat": "Breite", "lon": "Länge"} or, in a table
     with no header, positions such as (1, 2). Anything missing or ambiguous is a ValueError that says where.
+
+    A file that holds more than points is refused: TSPLIB with a distance of its own, or GeoJSON with lines or polygons.
+    `points_only=True` takes its points and leaves the rest.
     """
-    return read_places(path, columns).points
+    return read_places(path, columns, points_only=points_only).points
 
 
-def read_places(path: str | os.PathLike[str], columns: Columns | None = None) -> Places:
+def read_places(path: str | os.PathLike[str], columns: Columns | None = None, *, points_only: bool = False) -> Places:
     """Like `read_points`, but keep the points' names, and whether they lie on the Earth."""
     file = Path(path).expanduser()
     try:
@@ -39,7 +44,7 @@ def read_places(path: str | os.PathLike[str], columns: Columns | None = None) ->
         reader = _geojson if geojson.SIGNATURE.match(text) else _tsplib if tsplib.SIGNATURE.search(text) else None
         if reader and columns is not None:
             raise ValueError("a GeoJSON or TSPLIB file has no columns to choose from: leave `columns` out")
-        return reader(text) if reader else _table(text, columns)
+        return reader(text, points_only) if reader else _table(text, columns)
     except ValueError as error:
         raise ValueError(f"{file.name or file}: {error}") from None
 
@@ -66,33 +71,23 @@ def _table(text: str, columns: Columns | None) -> Places:
         degrees = angles(table.cells, tuple(words(str(label)) for label in table.labels))
         return _on_globe(degrees, table.names, [f"row {row}" for row in table.cells])
     points = numbers(table.cells, usual_decimal="," if table.separator == ";" else ".")
-    if not isinstance(columns, Mapping) and _look_like_degrees(points[:, :2]):
+    if not isinstance(columns, Mapping) and look_like_degrees(points[:, :2], table.map_clues):
         first, second = table.labels[:2]
-        flat = ", and name 'z' too" * (len(table.labels) == 3)
-        warnings.warn(
-            f"The columns {first!r} and {second!r} look like degrees, but were read as flat coordinates. "
-            f"{both_forms(first, second)}{flat}.",
-            stacklevel=4,
-        )
+        values = {label: list(map(str, column)) for label, column in zip(table.labels, points.T.tolist())}
+        raise ValueError(f"the columns {first!r} and {second!r} are ambiguous: they look like degrees. {calls(values)}")
     return Places(points, table.names, on_globe=False)
 
 
-def _look_like_degrees(points: torch.Tensor) -> bool:
-    """In range for a latitude and a longitude, mostly fractions, and not merely scattered round the origin."""
-    smaller, larger = sorted(points.abs().amax(dim=0).tolist())
-    return smaller <= 90 and 5 < larger <= 180 and bool((points.frac() != 0).double().mean() > 0.5)
-
-
-def _geojson(text: str) -> Places:
-    degrees, names = geojson.read(text)
+def _geojson(text: str, points_only: bool) -> Places:
+    degrees, names = geojson.read(text, points_only)
     return _on_globe(torch.tensor(degrees, dtype=torch.float64), names, [f"point {i + 1}" for i in range(len(names))])
 
 
-def _tsplib(text: str) -> Places:
-    rows, kind = tsplib.coordinate_cells(text)
+def _tsplib(text: str, points_only: bool) -> Places:
+    rows, kind = tsplib.coordinate_cells(text, points_only)
     lines = text.split("\n")
     nodes = [lines[row - 1].split()[0] for row in rows]
-    if kind not in ("GEO", "GEOM"):
+    if kind not in tsplib.ON_EARTH:
         return Places(numbers(rows, usual_decimal="."), nodes, on_globe=False)
     if any(len(cells) != 2 for cells in rows.values()):
         raise ValueError(f"{kind} takes a latitude and a longitude, but the nodes have three coordinates")

@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from course.data.headers import NUMERIC, Columns, Wanted, both_forms, choose_names, named_columns, wanted_columns
+from course.data.degrees import Label, calls, direction, map_clues
+from course.data.headers import NUMERIC, Columns, Wanted, choose_names, named_columns, wanted_columns
 from course.data.numerals import ANGLE, Rows
 
 SEPARATORS = "\t;|, "  # rarest within a cell first
@@ -20,9 +20,10 @@ COMMENT = re.compile(r"[#%]+( |$)")  # with its space, so that #N/A and a place 
 
 class Table(NamedTuple):
     cells: Rows  # the coordinates, unparsed
-    labels: list[str | int]  # their columns' names, or else positions
+    labels: list[Label]
     names: list[str]
-    degrees: bool
+    degrees: bool  # the header, or `columns`, says so
+    map_clues: int
     separator: str
 
 
@@ -77,7 +78,9 @@ def read(text: str, columns: Columns | None) -> Table:
         [(labels.get(i, ""), ["".join(c[i : i + 1]) for c in body.values()]) for i in others], len(body)
     )
     coordinates = {row: pick(cells) for row, cells in body.items()}
-    return Table(coordinates, [labels.get(i, i) for i in indices], names, "lat" in found, separator)
+    chosen = [labels.get(i, i) for i in indices]
+    clues = map_clues(coordinates, chosen, rows.get(header, []), names)
+    return Table(coordinates, chosen, names, "lat" in found, clues, separator)
 
 
 def _rows(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -154,17 +157,14 @@ def _numbered_header(rows: Rows, wanted: Wanted) -> tuple[int, int]:
     below = [[rows[row][i] for row in rest if i < len(rows[row])] for i in range(len(top))]
     if any(column and kind(cell) not in map(kind, column) for cell, column in zip(top, below)):
         return first, index
-    if any(column and all(re.search(r"[.,]\d|\de", cell) for cell in column) for column in below[index:]):
-        message = (
-            f"Row {first}, {' '.join(labels)}, was taken for pandas' header. If it is a point, write its 0 as 0.0."
-        )
-        warnings.warn(message, stacklevel=5)
-        return first, index
-    if wanted or index:
+    # Above decimals, columns=(0, 1) settles nothing: those are also pandas' names for the columns.
+    decimals = any(column and all(re.search(r"[.,]\d|\de", cell) for cell in column) for column in below[index:])
+    if (wanted or index) and not decimals:
         return 0, 0
     raise ValueError(
         f"row {first} is ambiguous: {' '.join(labels)} may be a point, or pandas' header for unnamed columns. "
-        f"Pass columns={tuple(labels)} if it is a header, or columns={tuple(range(len(labels)))} if it is a point"
+        f"If it is a header, pass the names in quotation marks, as in columns={tuple(labels)}. "
+        "If it is a point, write its 0 as 0.0"
     )
 
 
@@ -194,13 +194,18 @@ def _bare_columns(rows: Rows, wanted: Wanted, index: int) -> dict[str, int]:
 def _advice(rows: Rows) -> str:
     """How to choose from this table, in its own names where it has them."""
     above: list[str] = []
-    for cells in islice(rows.values(), HEADER_WITHIN):
+    for row, cells in islice(rows.items(), HEADER_WITHIN):
         numeric = [i for i, cell in enumerate(cells) if NUMERIC.fullmatch(cell) or ANGLE.fullmatch(cell)]
         if len(numeric) >= 2:
-            chosen = sorted(numeric, key=lambda i: cells[i].isdecimal())[:2]  # whole numbers are likelier to be ids
-            named = len(above) > max(chosen) and all(above[i] for i in chosen)
-            first, second = (above[i] if named else i for i in sorted(chosen))
-            return f"The columns {first!r} and {second!r} hold numbers. {both_forms(first, second)}"
+            labels: dict[int, Label] = {i: above[i] for i in numeric if i < len(above) and above[i]}
+            # Names such as POINT_X come first. Whole numbers come last, as they are likelier to be ids.
+            merit = {i: (not direction(labels.get(i, i)), cells[i].isdecimal()) for i in numeric}
+            chosen = sorted(sorted(numeric, key=merit.__getitem__)[:2])
+            if len({labels[i] for i in chosen if i in labels}) < 2:
+                labels = {}
+            body = [cells for number, cells in rows.items() if number >= row and len(cells) > chosen[1]]
+            columns = {labels.get(i, i): [cells[i] for cells in body] for i in chosen}
+            return f"The columns {' and '.join(map(repr, columns))} hold numbers. {calls(columns)}"
         above = cells
     return "Give each coordinate a column of its own, under a header such as name,lat,lon or x,y"
 

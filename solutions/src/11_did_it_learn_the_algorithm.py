@@ -362,7 +362,8 @@ print(f"By your function, the shortest is {kilometres(points, prim(points[None])
 # Then try places of your own. Save a table as CSV, or export GeoJSON from a map tool, and put the file's name below.
 # The file decides the geometry: columns called `lat` and `lon` are places on the Earth, while `x`, `y` and perhaps `z`
 # are measured in straight lines, in their own unit. If your columns have other names, say which is which, as in
-# `columns={"lat": "Breite", "lon": "Länge"}`. Until you bring a file, we use this one.
+# `columns={"lat": "Breite", "lon": "Länge"}`. A file that could be either, such as a map tool's `X,Y,Name`, is refused
+# with a message that gives both calls. Until you bring a file, we use this one.
 
 # %%
 example = Path(tempfile.mkdtemp(), "capitals.csv")
