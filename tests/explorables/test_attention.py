@@ -187,6 +187,12 @@ def test_hover_mask_force_drag_and_typing(site):
     assert box.input_value() == "62 35 88 99 47 71 26 54" and "takes 26" in caption.inner_text()
     box.fill("1 <b>2</b>")
     assert "“<b>2</b>” is not a number" in view.locator(".message").inner_text() and view.locator(".above").count() == 8
+    for text in "1,200", "7, 1,200.5", "0,5 1,5", "1.200,5; 3", "1\u202f200 3":
+        box.fill(text)
+        assert "could be one number or several" in view.locator(".message").inner_text(), text
+    for text, count in ("3,1,2", 3), ("[1,200]", 2), ("0.5,1.5 2,", 3), ("[np.int64(4), np.int64(500)]", 2):
+        box.fill(text)
+        assert settled(page).locator(".above").count() == count and not view.locator(".message").inner_text(), text
     box.fill("0.5 -3")
     assert settled(page).get_by_label("Force this step to").locator("option").count() == 3
     assert view.get_by_label("Step", exact=True).get_attribute("max") == "1"

@@ -81,8 +81,8 @@ def visit(tmp_path_factory):
     with served(folder) as address, chromium() as browser:
         page = new_page(browser, has_touch=True)
 
-        def visit(width=1100):
-            page.set_viewport_size({"width": width, "height": 1000})
+        def visit(width=1100, height=1000):
+            page.set_viewport_size({"width": width, "height": height})
             page.goto(f"{address}/points.html")
             return page, settled(page)
 
@@ -95,6 +95,36 @@ def paste(view, text):
     view.locator("textarea").fill(text)
     view.get_by_role("button", name="Use these points").click()
     settled(view.page)
+
+
+SAME_PASTES = [
+    "1200.5, -3\n950,2400.0\n",
+    "x,y\r\n1200.5,−3,\r\n\r\n950,2400,",
+    "x (m)\ty (m)\n1,200.5\t-3\n950\t2,400",
+    "1.200,5;-3\n950;2.400",
+    "1200,5 -3\n950 2400",
+    "1 200,5\t-3\n950\t2\u202f400",
+    "1'200.5; -3\n950; 2'400",
+    '"1,200.5",-3\n950,"2,400"',
+    "1200.5 -3 950 2400",
+    "[[1200.5,-3],[950,2400]]",
+    "[\n [\n  1200.5,\n  -3\n ],\n [\n  950,\n  2400\n ]\n]",
+    "[(np.float64(1200.5), np.int64(-3)), (950, 2400)]",
+    "tensor([[ 1.2005e+03, -3.0000e+00],\n        [ 9.5000e+02,  2.4000e+03]], dtype=torch.float64)",
+]
+UNCLEAR_PASTES = {
+    "1,200\t300\n950\t20": "Write 1200 for thousands, or 1,2000 for decimals",
+    "1,200;300\n950;20": "“1,200” is ambiguous",
+    "1.200;300\n950;20": "“1.200” is ambiguous",
+    "1,200, 3,400\n5, 6": "“1,200” is ambiguous",
+    '"1,200",300\n950,20': "“1,200” is ambiguous",
+    "1,200 3,400": "could be one number or several",
+    "1,200\t\n950\t20": "could be one number or two",
+    "1,5\t2.5\n3\t4": "“2.5” has a decimal point, but “1,5” has a decimal comma",
+    "1,200,3,400\n5,600,7,800": "is not one point",
+    "[[1, 2, 3], [4, 5, 6]]": "is not one point",
+    "n/a,2\n3,4\n5,6": "“n/a” is not a number",
+}
 
 
 @pytest.mark.slow
@@ -147,6 +177,21 @@ class TestInABrowser:
         paste(view, "x;y\n1000,5;2\n1003;2,5\n1001;9")
         expect(view.locator(".point")).to_have_count(3)
         expect(view.locator(".verdict").first).to_contain_text("A shortest tree")
+
+    def test_pasted_numbers_are_read_right_or_refused_in_sight(self, visit):
+        _, view = visit(width=1280, height=720)
+        box, message = view.locator("textarea"), view.locator(".message")
+        for text in SAME_PASTES:
+            paste(view, text)
+            expect(message).to_be_empty()
+            expect(box).to_have_value("1200.5, -3\n950, 2400")  # the box lists the points that are drawn
+        paste(view, "1,200\n300,400")
+        expect(box).to_have_value("1, 200\n300, 400")
+        for text, words in UNCLEAR_PASTES.items():
+            paste(view, text)
+            expect(message).to_contain_text(words)
+            expect(message).to_be_in_viewport(ratio=1)
+            expect(box).to_have_value(text)
 
     def test_a_mistake_is_found(self, visit):
         _, view = visit()

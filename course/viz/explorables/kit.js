@@ -180,16 +180,39 @@ export function draggable(drawing, { find, move, drop, tap, hover }) {
   drawing.addEventListener("pointerleave", () => hover?.(undefined));
 }
 
+/** Text without the words that NumPy and PyTorch print round their numbers. @param {string} text */
+export const unwrapped = (text) =>
+  text
+    .replace(/\bnp\.(?:float|int)\d+\(([^()]*)\)/g, "$1")
+    .replace(/\b(?:(?:np|torch)\.\w+|tensor|array)(?=\()|dtype=[\w.]+/g, " ")
+    .replaceAll("−", "-");
+
+/** One number, with a decimal point and no thousands separator. @param {string} word */
+export function numberOf(word) {
+  if (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(word) && Number.isFinite(Number(word))) return Number(word);
+  throw new Error(`“${word.slice(0, 30)}” is not a number.`);
+}
+
+const THOUSANDS = /^[-+]?[1-9]\d{0,2}([,'’\u00a0\u2009\u202f]\d{3})+(\.\d+)?$/;
+const DECIMAL_COMMA = /^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+),\d+(e[-+]?\d+)?$/i;
+
 /**
  * The numbers in a list as people type or paste it: with commas, spaces, semicolons or brackets, or as a tensor prints.
+ * A comma that may be part of a number is refused: in 1,200, or in 0,5 where something else separates the values.
  * @param {string} text
  */
 export function numbersIn(text) {
-  const bare = text.replace(/\b(?:(?:np|torch)\.\w+|tensor|array)\(|dtype=[\w.]+/g, " ").replaceAll("−", "-");
-  return (bare.match(/[^\s,;|()[\]{}"']+/g) ?? []).map((word) => {
-    if (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(word) && Number.isFinite(Number(word))) return Number(word);
-    throw new Error(`“${word.slice(0, 30)}” is not a number.`);
-  });
+  const bare = unwrapped(text);
+  const words = bare.split(/,*[ \t\r\n;|()[\]{}"]+,*|,+$/).filter(Boolean);
+  const isCode = words.length === 1 && /[([{]/.test(bare); // such as [1,200]
+  const unclear = words.find((word) => THOUSANDS.test(word) || (words.length > 1 && DECIMAL_COMMA.test(word)));
+  if (unclear && !isCode) {
+    throw new Error(
+      `“${unclear.slice(0, 30)}” could be one number or several. ` +
+        "Put a space between values, and write each like 1200 or 1.2.",
+    );
+  }
+  return words.flatMap((word) => word.match(/[^\s,']+/g) ?? []).map(numberOf);
 }
 
 /** @param {number} value @param {number} low @param {number} high */

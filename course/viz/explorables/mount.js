@@ -44,6 +44,14 @@ export function mount(host, build, { view, alt, options, input, trace, backend, 
   frame.ariaBusy = "false";
   host.append(frame);
   let good = { input, trace };
+  /** @type {Element | undefined} the part of the view that the reader is typing in */
+  let typing;
+  for (const name of ["focusin", "pointerdown"]) {
+    root.addEventListener(name, ({ target }) => {
+      const part = [...root.children].find((child) => child.contains(/** @type {Node} */ (target)));
+      typing = part?.querySelector("textarea, input[type=text]") ? part : undefined;
+    });
+  }
 
   /** @type {Backend} */
   async function request(wanted, keep) {
@@ -96,6 +104,9 @@ export function mount(host, build, { view, alt, options, input, trace, backend, 
     },
     probe: (changes) => request({ ...page.input, ...changes }, false),
     say(text) {
+      // On a small screen the foot of the view is out of sight of its text box.
+      const above = typing ?? root;
+      if (above.nextSibling !== message) above.after(message);
       message.textContent = text;
     },
   };

@@ -61,7 +61,7 @@ export default function view(page) {
     box.addEventListener("input", () => {
       const [weight, ...more] = numberIn(box.value);
       if (Math.abs(weight) <= heaviest && !more.length) set(weight);
-      else page.say(`A weight is one number from −${heaviest} to ${heaviest}.`);
+      else page.say(`A weight is one number, such as 0.5, from −${heaviest} to ${heaviest}.`);
     });
     return { element: html("div", { class: "weight" }, name, bar, box), bar, box };
   });

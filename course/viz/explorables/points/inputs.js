@@ -1,6 +1,6 @@
-/** Sets of points that the reader does not place by hand: presets, pasted lists, and small inputs that a model fails. */
+/** Sets of points that the reader does not place by hand: presets, and small inputs that a model fails. */
 
-import { clamp, numbersIn, range } from "../kit.js";
+import { clamp, range } from "../kit.js";
 
 /** @import { Point } from "./types.js" */
 
@@ -37,29 +37,6 @@ export const PRESETS = {
   },
   Ring: (n) => shuffled(range(n)).map((i) => around([0.5, 0.5], 0.42, (i + between(-0.2, 0.2)) / n)),
 };
-
-/**
- * Pairs of numbers, on one line or on many. Lines of words above them, such as a header, are passed over.
- * @param {string} text @returns {Point[]}
- */
-export function pointsIn(text) {
-  const lines = text.split(/\r?\n/);
-  const first = lines.findIndex((line) => /^[\s"'([{]*([\w.]+\(|[-+−]?\.?\d)/.test(line));
-  const rows = lines.map((line, place) => {
-    if (place < first) return [];
-    const decimalCommas = /^\s*-?\d+(,\d+)?\s*[;\t]\s*-?\d+(,\d+)?\s*$/.test(line);
-    const numbers = numbersIn(decimalCommas ? line.replaceAll(",", ".") : line);
-    if (numbers.length % 2) throw new Error(`Line ${place + 1} should hold x and y, but its numbers do not pair up.`);
-    return numbers;
-  });
-  const filled = rows.filter((row) => row.length);
-  if (filled.length > 1 && filled.some((row) => row.length > 2) && !/[([]/.test(text)) {
-    throw new Error("Give one point on each line, with x and y alone, or put each point in brackets.");
-  }
-  const numbers = rows.flat();
-  if (numbers.some((number) => Math.abs(number) > 1e100)) throw new Error("Coordinates must be under 1e100.");
-  return range(numbers.length / 2).map((place) => [numbers[2 * place], numbers[2 * place + 1]]);
-}
 
 /**
  * The square that is drawn: the unit square if the points fill a fair part of it, and otherwise one just around them.

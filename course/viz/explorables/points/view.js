@@ -3,9 +3,10 @@
 import { button, clamp, counted, draggable, html, legendOf, menu, player, range, row, slider } from "../kit.js";
 import { messageOf } from "../mount.js";
 import { distance } from "./exact.js";
-import { findMistake, frameFor, PRESETS, pointsIn, shuffled } from "./inputs.js";
+import { findMistake, frameFor, PRESETS, shuffled } from "./inputs.js";
 import { judge, stepsOf } from "./judge.js";
 import { panel, SIDE } from "./panel.js";
+import { pointsIn } from "./pasted.js";
 
 /** @import { Result } from "./panel.js" */
 /** @import { Input, Options, Point, Run } from "./types.js" */
