@@ -7,8 +7,9 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
-from course.exercises.catalogue import find_exercise, lesson_exercises
+from course.exercises.catalogue import HANDED_OUT, find_exercise, lesson_exercises
 from course.exercises.devices import mend
+from course.exercises.exercise import Exercise
 from course.exercises.shortcuts import fingerprint
 from course.exercises.verdict import Verdict, assess
 
@@ -88,16 +89,7 @@ def check(name: str, candidate: Any) -> Any:
         or name not in progress.verdicts
         or progress.verdicts[name].passed
     ):
-        progress.verdicts[name] = verdict
-        bound = next((key for key in [name, *namespace] if namespace.get(key) is candidate), "")
-        others = (
-            {other.name for other in lesson_exercises(exercise.lesson)}
-            if exercise.lesson
-            else {name}
-        )
-        progress.checked[name] = Checked(
-            namespace, bound, candidate, returned, others, fingerprint(candidate, others)
-        )
+        record(exercise, verdict, namespace, candidate, returned)
     if verdict.passed:
         praise, _, note = verdict.message.partition("\n")
         print(f"✓ {name}: {praise} The cells below use your answer.\n{note}".rstrip())
@@ -112,6 +104,20 @@ def check(name: str, candidate: Any) -> Any:
     return exercise.reference
 
 
+def record(
+    exercise: Exercise, verdict: Verdict, namespace: dict[str, Any], candidate: Any, returned: Any
+) -> None:
+    """Remember a check, for `summary`."""
+    name = exercise.name
+    progress.verdicts[name] = verdict
+    bound = next((key for key in [name, *namespace] if namespace.get(key) is candidate), "")
+    siblings = lesson_exercises(exercise.lesson) if exercise.lesson else []
+    others = {name, *(other.name for other in siblings)}
+    progress.checked[name] = Checked(
+        namespace, bound, candidate, returned, others, fingerprint(candidate, others)
+    )
+
+
 def hint(name: str, level: int = 1) -> None:
     """Print a hint: level 1 is a nudge, and level 2 goes most of the way."""
     exercise = find_exercise(name, progress.lesson)
@@ -122,18 +128,22 @@ def hint(name: str, level: int = 1) -> None:
         print(f'For more, run hint("{name}", 2).')
 
 
-def summary() -> None:
-    """List this lesson's exercises, and which are still unsolved."""
+def summary(*private: str) -> None:
+    """List this lesson's exercises, and which are still unsolved.
+
+    `private` names those that an instructor has added, so that they count before their cells are run.
+    """
     verdicts = progress.verdicts
     exercises = lesson_exercises(progress.lesson) if progress.lesson else []
     names = [e.name for e in exercises if not e.retired or e.name in verdicts] or list(verdicts)
+    names += [name for name, e in HANDED_OUT.items() if e.lesson == progress.lesson]
     states = {
         name: STATUS[verdicts[name].status] if name in verdicts else "not checked yet"
-        for name in names
+        for name in [*names, *private]
     }
     for name, checked in progress.checked.items():
         if name in states and checked.edited():
             states[name] = "edited since its check, so run the check again"
-    print(f"{list(states.values()).count(STATUS['right'])} of {len(names)} exercises solved.")
+    print(f"{list(states.values()).count(STATUS['right'])} of {len(states)} exercises solved.")
     for name, state in states.items():
         print(f"  {'✓' if state == STATUS['right'] else '✗'} {name}: {state}")

@@ -4,6 +4,7 @@
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,8 @@ from torch import Tensor, nn
 
 from course.exercises.catalogue import HANDED_OUT
 from course.exercises.exercise import Case, Exercise, Mistake
-from course.exercises.notebook import CheckFailed
+from course.exercises.notebook import CheckFailed, record
+from course.exercises.plain import pack, unpack
 from course.exercises.verdict import assess
 from course.models.weights import copy_weights
 
@@ -55,10 +57,10 @@ class Stored(NamedTuple):
     result: Any
 
 
-def declare(
+def without_reference(
     name: str, examples: list[Example], call: Callable[..., Any] | None = None, **options: Any
-) -> None:
-    """Make an exercise known to `check_examples` and `hint`. The options are those of `Exercise`."""
+) -> Exercise:
+    """The options are those of `Exercise`."""
 
     def withheld() -> None:
         raise NotImplementedError
@@ -66,12 +68,16 @@ def declare(
     def run(subject: Any, *arguments: Any) -> Any:
         if isinstance(subject, Stored):
             return subject.result
-        return call(subject, *arguments) if call else subject(*arguments)
+        result = call(subject, *arguments) if call else subject(*arguments)
+        return unpack(pack(result))  # as the grader's judge will see it
 
     withheld.__name__ = name
-    HANDED_OUT[name] = ExampleExercise(
-        withheld, lambda: examples, call=run, **CASES_ONLY, **options
-    )
+    return ExampleExercise(withheld, lambda: examples, call=run, **CASES_ONLY, **options)
+
+
+def declare(name: str, examples: list[Example], **options: Any) -> None:
+    """Make an exercise known to `check_examples`, `hint` and `summary`."""
+    HANDED_OUT[name] = without_reference(name, examples, **options)
 
 
 def check_examples(name: str, candidate: Any) -> None:
@@ -79,6 +85,7 @@ def check_examples(name: str, candidate: Any) -> None:
     if name not in HANDED_OUT:
         raise ValueError(f"run the folded cell above {name} first, which holds its examples")
     verdict = assess(HANDED_OUT[name], candidate)
+    record(HANDED_OUT[name], verdict, sys._getframe(1).f_globals, candidate, candidate)
     if verdict.passed:
         print(
             f"✓ {name}: right on the worked examples. Your mark comes from other inputs, so try some of your own."

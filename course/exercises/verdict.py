@@ -50,28 +50,16 @@ def assess(
     seed: int = 0,
     announce: Callable[[str], None] | None = None,
     seconds: float = CHECK_SECONDS,
+    kind: type[Attempt] = Attempt,
 ) -> Verdict:
     """Run `candidate` on the exercise's cases from the smallest up, and stop at the first that it fails.
 
     Then come wild values, chance, gradients and a GPU. `announce` is told each input beforehand, for the sake of an
-    answer that never returns. `seconds` is the answer's allowance of processor time.
+    answer that never returns. `seconds` is the answer's allowance of processor time. `kind` runs the answer.
     """
-    if candidate is exercise.reference:
-        return Verdict(
-            "reference",
-            "This is the course's reference, not your answer. Run your own cell again first.",
-        )
-    if not callable(candidate):
-        return Verdict("wrong", f"Expected a function or a class, but got {show(candidate)}.")
-    # An earlier exercise answers to its own rules, so this one's are not applied inside it.
-    siblings = (
-        {other.name for other in lesson_exercises(exercise.lesson)} if exercise.lesson else set()
-    )
-    if used := sorted(names_used(candidate, siblings) & set(exercise.rules_out)):
-        return Verdict(
-            "shortcut", f"This exercise rules out `{'`, `'.join(used)}`, which your answer uses."
-        )
-    plain = attempts(exercise, candidate, seed, Clock(seconds))
+    if verdict := refusal(exercise, candidate):
+        return verdict
+    plain = attempts(exercise, candidate, seed, Clock(seconds), kind)
     largest = plain[-LARGEST:]
     harder = (
         [variant for attempt in largest for variant in made_wild(attempt)] if exercise.wild else []
@@ -89,14 +77,35 @@ def assess(
     return on_a_gpu(plain, right, Clock(ON_STAND_IN * seconds)) if exercise.on_gpu else right
 
 
-def attempts(exercise: Exercise, candidate: Any, seed: int, clock: Clock) -> list[Attempt]:
+def refusal(exercise: Exercise, candidate: Any) -> Verdict | None:
+    """The verdict on an answer that need not be run."""
+    if candidate is exercise.reference:
+        return Verdict(
+            "reference",
+            "This is the course's reference, not your answer. Run your own cell again first.",
+        )
+    if not callable(candidate):
+        return Verdict("wrong", f"Expected a function or a class, but got {show(candidate)}.")
+    # An earlier exercise answers to its own rules, so this one's are not applied inside it.
+    siblings = (
+        {other.name for other in lesson_exercises(exercise.lesson)} if exercise.lesson else set()
+    )
+    if used := sorted(names_used(candidate, siblings) & set(exercise.rules_out)):
+        return Verdict(
+            "shortcut", f"This exercise rules out `{'`, `'.join(used)}`, which your answer uses."
+        )
+    return None
+
+
+def attempts(
+    exercise: Exercise, candidate: Any, seed: int, clock: Clock, kind: type[Attempt] = Attempt
+) -> list[Attempt]:
     with seeded(seed):
         cases = sorted(exercise.cases(), key=size)
     if not cases:
         raise ValueError(f"the exercise {exercise.name} has no cases, so it would accept anything")
     return [
-        Attempt(exercise, candidate, case, seed + place + 1, clock)
-        for place, case in enumerate(cases)
+        kind(exercise, candidate, case, seed + place + 1, clock) for place, case in enumerate(cases)
     ]
 
 
@@ -125,7 +134,7 @@ def put_to(test: Test, attempt: Attempt) -> Verdict | None:
     except Mistake as error:
         fault, rows = str(error), rows | getattr(error, "rows", {})
     except (Exception, SystemExit) as error:
-        if type(error) is NotImplementedError and not error.args:
+        if is_blank(error):
             status, fault = "blank", "Not written yet."
         else:
             raised, fault = error, f"Your answer {attempt.explain(error)}"
@@ -144,6 +153,10 @@ def put_to(test: Test, attempt: Attempt) -> Verdict | None:
     table = "\n".join(f"  {label + ':':<14}{text}" for label, text in kept.items())
     heading = "It was working on" if status == "slow" else "The smallest input that failed"
     return Verdict(status, f"{fault}\n{heading}:\n{table}", raised)
+
+
+def is_blank(error: BaseException) -> bool:
+    return type(error) is NotImplementedError and not error.args
 
 
 def example(exercise: Exercise, expected: Any) -> dict[str, str]:

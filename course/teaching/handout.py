@@ -7,6 +7,7 @@ from course.teaching.address import Address
 from course.teaching.build import SOURCES, choose, find_root
 from course.teaching.grading.cells import read_notebook
 from course.teaching.private import load
+from course.teaching.private_source import PrivateSource
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         import nbformat
 
-        from course.teaching.private_cells import private_cells
+        from course.teaching.private_cells import add_private
         from course.teaching.render import render
     except ModuleNotFoundError as error:
         raise ValueError(f"handing out needs {error.name}; install it with `pip install -e '.[teach]'`") from None
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
             taken = {name for s in read_notebook(nbformat.writes(notebook).encode()).statements for name in s.binds}
             if clash := [exercise.name for exercise in own if exercise.name in taken]:
                 raise ValueError(f"lesson {source.name[:2]} already uses the name {clash[0]}; rename your exercise")
-            notebook.cells += private_cells(own, args.exercises, {exercise.name for exercise in private})
+            add_private(notebook.cells, own, PrivateSource(args.exercises, private))
         if private:
             remarks[path] = f", with {', '.join(exercise.name for exercise in own) or 'none of your exercises'}"
         notebooks[path] = (nbformat.writes(notebook) + "\n").encode()

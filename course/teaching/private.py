@@ -6,11 +6,16 @@ import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from course.exercises import Exercise, ModuleExercise, lesson_exercises, lessons
 from course.exercises.attempt import seeded
 from course.exercises.compare import size
+from course.exercises.exercise import Case
+from course.exercises.plain import pack
 from course.exercises.private import CASES_ONLY, Example
+from course.teaching.grading.channel import Message
+from course.teaching.private_source import PrivateSource
 
 MODULE = "private_exercises"
 EXAMPLE_SEED = 2_718_281_828  # not one that a grader would choose
@@ -51,9 +56,16 @@ def load(path: Path) -> list[Exercise]:
             raise ValueError(f"in {path}, give {name} two hints")
         exercises.append(dataclasses.replace(exercise, lesson=lesson, **CASES_ONLY))
         try:  # or the file's own mistake would be charged to every student
-            worked_cases(exercises[-1])
+            for example in worked_cases(exercises[-1]):
+                Message.of("example", pack(example))
         except Exception as error:
             raise failure(error, path, f", in the cases of {name}") from None
+    file = PrivateSource(path, exercises)
+    for exercise in exercises:
+        try:
+            file.call(exercise)
+        except ValueError as error:
+            raise ValueError(f"in {path}, {exercise.name} cannot be set: {error}") from None
     return exercises
 
 
@@ -62,6 +74,13 @@ def failure(error: Exception, path: Path, where: str = "") -> ValueError:
         frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path.resolve())
     ]
     return ValueError(f"{path}{f', line {lines[-1]}' if lines else ''}{where}: {type(error).__name__}: {error}")
+
+
+def example_of(exercise: Exercise, case: Case, subject: Any) -> Example:
+    """The case without its result. For a module, it has the weights of `subject`, the prepared reference."""
+    if isinstance(exercise, ModuleExercise):
+        return Example(exercise.arguments(case), None, case[0], [w.detach().clone() for w in subject.parameters()])
+    return Example(case, None)
 
 
 def worked_cases(exercise: Exercise) -> list[Example]:
@@ -73,11 +92,9 @@ def worked_cases(exercise: Exercise) -> list[Example]:
                 raise TypeError("each case is a tuple of arguments, so for one argument write `yield (values,)`")
             own = copy.deepcopy(case)
             subject, arguments = exercise.prepare(exercise.reference, own), exercise.arguments(own)
+            example = example_of(exercise, case, subject)  # before a call that trains can change the weights
             result = exercise.call(subject, *arguments) if exercise.call else subject(*arguments)
-            module = (
-                (case[0], [w.detach() for w in subject.parameters()]) if isinstance(exercise, ModuleExercise) else ()
-            )
-            examples.append(Example(exercise.arguments(case), result, *module))
+            examples.append(example._replace(result=result))
     if not examples:
         raise ValueError("there are none")
     return examples

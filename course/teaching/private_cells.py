@@ -1,11 +1,8 @@
 """The cells that set an instructor's own exercises: blanks, hints and worked examples, and no reference."""
 
-import ast
 import dataclasses
 import math
-import symtable
-import sys
-from pathlib import Path
+import re
 from typing import Any
 
 import numpy as np
@@ -14,8 +11,8 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from course.exercises import Exercise
-from course.teaching.paste import blanked, first_line
-from course.teaching.private import MODULE, worked_cases
+from course.teaching.private import worked_cases
+from course.teaching.private_source import PrivateSource, names
 from course.teaching.render import FOLDED
 
 MAX_EXAMPLES, MAX_CHARACTERS = 5, 20_000  # for an exercise, and for an example
@@ -28,29 +25,41 @@ exercise. Your mark comes from other inputs."""
 IMPORTS = "import numpy as np\nimport torch\n\nfrom course.exercises.private import Example, check_examples, declare"
 
 
-def private_cells(exercises: list[Exercise], path: Path, secret: set[str]) -> list[NotebookNode]:
-    """`secret` names the references of the whole file, which no cell may need."""
-    text = path.read_text("utf-8-sig")
-    body = ast.parse(text).body
+def add_private(cells: list[NotebookNode], exercises: list[Exercise], file: PrivateSource) -> None:
+    """Set the exercises just before the lesson's recap, and name them in its `summary()`."""
+    listed = ", ".join(f'"{exercise.name}"' for exercise in exercises)
+    closing = [place for place, cell in enumerate(cells) if cell.source == "summary()"]
+    for place in closing:
+        cells[place].source = f"summary({listed})"
+    added = private_cells(exercises, file)
+    for place, cell in enumerate(cells):
+        if cell.cell_type == "markdown" and (recap := re.search(r"^## Recap\b", cell.source, re.MULTILINE)):
+            above, cell.source = cell.source[: recap.start()].rstrip(), cell.source[recap.start() :]
+            cells[place:place] = [new_markdown_cell(above, id="before-private"), *added] if above else added
+            return
+    place = closing[-1] if closing else len(cells)
+    cells[place:place] = added
+
+
+def private_cells(exercises: list[Exercise], file: PrivateSource) -> list[NotebookNode]:
     cells = [new_markdown_cell(INTRODUCTION, id="private")]
     earlier: set[str] = set()
     for exercise in exercises:
         name = exercise.name
         try:
-            node = [node for node in body if getattr(node, "name", None) == name][-1]
-            blank = blanked("\n".join(text.split("\n")[first_line(node) - 1 : node.end_lineno]), exercise.blank)
-            declared = declaration(exercise)
-            wanted = (names(blank)[1] - {name} - earlier) | names(declared)[1]
-            given = needed(wanted, body, secret)
+            blank, declared = file.blank(exercise), declaration(exercise, file)
+            given = file.needed((names(blank)[1] - {name} - earlier) | names(declared)[1])
         except ValueError as error:
-            raise ValueError(f"in {path}, {name} cannot be handed out: {error}") from None
+            raise ValueError(f"in {file.path}, {name} cannot be handed out: {error}") from None
         earlier.add(name)
         rules = f" Ruled out: {', '.join(exercise.rules_out)}." if exercise.rules_out else ""
+        worth = f"{exercise.points} point{'' if exercise.points == 1 else 's'}"
+        heading = f"# Exercise from your instructor, worth {worth}, about {exercise.minutes} minutes.{rules}"
         sources = {
             "examples": "\n\n".join(
                 [f"# Run this cell: it holds the examples and hints of {name}.\n{IMPORTS}", *given, declared]
             ),
-            "answer": f"# Exercise from your instructor, about {exercise.minutes} minutes.{rules}\n{blank}",
+            "answer": f"{heading}\n{blank}",
             "check": f'# Stuck? Run hint("{name}"), and then hint("{name}", 2).\ncheck_examples("{name}", {name})',
         }
         for role, source in sources.items():
@@ -61,27 +70,6 @@ def private_cells(exercises: list[Exercise], path: Path, secret: set[str]) -> li
             metadata = {"tags": [role], "nbgrader": nbgrader, **folded}
             cells.append(new_code_cell(source, id=f"private-{len(cells)}", metadata=metadata))
     return cells
-
-
-def names(source: str) -> tuple[set[str], set[str]]:
-    """The globals that the source sets, and those that it uses."""
-    tables = [symtable.symtable(source, "<cell>", "exec")]
-    bound = {symbol.get_name() for symbol in tables[0].get_symbols() if symbol.is_assigned() or symbol.is_imported()}
-    for table in tables:
-        tables += table.get_children()
-    return bound, {s.get_name() for table in tables for s in table.get_symbols() if s.is_global() and s.is_referenced()}
-
-
-def needed(wanted: set[str], body: list[ast.stmt], secret: set[str]) -> list[str]:
-    """The file's statements that set these names, and those that they use in turn, without their comments."""
-    sources = [ast.unparse(node) for node in body if not isinstance(node, ast.If)]  # not `if __name__ == ...`
-    kept: set[str] = set()
-    while more := {source for source in sources if names(source)[0] & wanted} - kept:
-        kept |= more
-        wanted = wanted.union(*(names(source)[1] for source in more))
-        if leaked := sorted(secret & set().union(*(names(source)[0] for source in more))):
-            raise ValueError(f"its blank, judge or call uses {leaked[0]}, which would go into the notebook")
-    return [source for source in sources if source in kept]
 
 
 def literal(value: Any) -> str:
@@ -122,15 +110,11 @@ def chosen_examples(exercise: Exercise) -> list[str]:
     return list(dict.fromkeys(texts[step * (len(texts) - 1) // (MAX_EXAMPLES - 1)] for step in range(MAX_EXAMPLES)))
 
 
-def declaration(exercise: Exercise) -> str:
+def declaration(exercise: Exercise, file: PrivateSource) -> str:
     """The call that gives the students' kernel the examples and the hints."""
     defaults = {field.name: field.default for field in dataclasses.fields(Exercise)}
     options = {key: literal(getattr(exercise, key)) for key in SHOWN_OPTIONS if getattr(exercise, key) != defaults[key]}
-    for key in ("judge", "call"):
-        if (function := getattr(exercise, key)) is not None:
-            if getattr(sys.modules[MODULE], name := function.__name__, None) is not function:
-                raise ValueError(f"its {key} goes into the notebook, so define it at the top level, with def")
-            options[key] = name
+    options |= {key: file.function(exercise, key) for key in ("judge", "call") if getattr(exercise, key)}
     examples = "".join(f"        {text},\n" for text in chosen_examples(exercise))
     rest = "".join(f"    {key}={text},\n" for key, text in options.items())
     return f'declare(\n    "{exercise.name}",\n    [\n{examples}    ],\n{rest})'

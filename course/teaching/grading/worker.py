@@ -1,36 +1,34 @@
-"""Run a student's program and check the answer that it defines. This is the only place where their code runs."""
+"""Run a student's program and check the answer that it defines. Only a worker process may call this."""
 
 import __future__
 
 import importlib
 import itertools
-import json
 import linecache
 import math
-import multiprocessing
-import os
 import random
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, get_args
 from unittest.mock import MagicMock
 
-import matplotlib
 import numpy as np
 import torch
 
-from course.exercises import Exercise, assess
+from course.exercises import Exercise, Verdict, assess
 from course.exercises.clock import GRADER_SECONDS
+from course.exercises.private import ExampleExercise
 from course.exercises.shortcuts import BORROWED, Borrowed, forbid_calls_to
-from course.teaching.private import exercises_of, is_private
+from course.exercises.verdict import Status
+from course.teaching.grading.channel import Message
 
 MAX_MESSAGE = 5_000
 RUNNING = "running"  # the status of a reply that only names the input being tried
+STATUSES = (*get_args(Status), "error", "timeout", "crash", "out of memory", RUNNING)
 USUAL = {
     **{"itertools": itertools, "math": math, "random": random, "np": np},
     **{"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "Tensor": torch.Tensor},
@@ -67,43 +65,35 @@ class Outcome:
     status: str  # a verdict's, or absent, error, timeout, crash, out of memory
     message: str
 
+    def sent(self) -> Message:
+        return Message.of("outcome", [self.status, self.message[:MAX_MESSAGE]])
+
+    @classmethod
+    def received(cls, reply: Message) -> "Outcome":
+        """Students' code can write anything to the grader, so whatever is no outcome raises ValueError."""
+        is_small = len(reply.text) < 13 * MAX_MESSAGE  # JSON takes up to 12 bytes for a character
+        with suppress(RecursionError):
+            match reply.kind == "outcome" and is_small and reply.content:
+                case [str(status), str(message)] if status in STATUSES:
+                    return cls(status, message[:MAX_MESSAGE].encode(errors="replace").decode())
+        raise ValueError("this is no outcome")
+
+
+def write_programs(program: Program, solved: dict[str, Program]) -> list[Any]:
+    """An answer and the programs that passed before it, as JSON."""
+    return [[p.name, [astuple(step) for step in p.steps], sorted(p.earlier)] for p in [program, *solved.values()]]
+
+
+def read_programs(written: list[Any]) -> tuple[Program, dict[str, Program]]:
+    program, *solved = (
+        Program(name, tuple(Step(*step) for step in steps), frozenset(earlier)) for name, steps, earlier in written
+    )
+    return program, {other.name: other for other in solved}
+
 
 def compile_step(source: str, filename: str) -> CodeType:
     """Annotations are left unevaluated, so an answer does not depend on the cells that name its types."""
     return compile(source, filename, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
-
-
-def serve(pipe: Any, settings: Settings, folder: str) -> None:
-    """The worker process: reply to each (program, programs that passed) with an outcome."""
-
-    def reply(outcome: Outcome) -> None:
-        pipe.send_bytes(json.dumps([text[:MAX_MESSAGE] for text in astuple(outcome)]).encode())
-
-    def announce(case: str) -> None:
-        reply(Outcome(RUNNING, case))
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    torch.set_num_threads(1)
-    matplotlib.use("agg")  # or plt.show() would wait for someone to close a window
-    exercises = {exercise.name: exercise for exercise in exercises_of(settings.lesson, settings.private)}
-    os.chdir(folder)
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    pipe.send_bytes(b"ready")
-    while True:
-        program, solved = pipe.recv()
-        try:
-            reply(try_program(program, solved, exercises, settings.seed, announce, settings.seconds))
-        except BaseException as error:
-            reply(Outcome("error", f"Your answer raised {type(error).__name__}: {error}"))
-
-
-def end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def try_program(
@@ -114,22 +104,36 @@ def try_program(
     announce: Callable[[str], None],
     seconds: float = GRADER_SECONDS,
 ) -> Outcome:
+    answer, notes = find_answer(program, solved, exercises)
+    if isinstance(answer, Outcome):
+        return answer
+    return conclude(assess(exercises[program.name], answer, seed, announce, seconds=seconds), notes)
+
+
+def find_answer(
+    program: Program, solved: dict[str, Program], exercises: dict[str, Exercise]
+) -> tuple[Any, list[Outcome]]:
+    """The answer, or the outcome if there is none to check, with a note on each step that failed."""
     # Undo the settings that the last answer may have left behind.
     torch.set_num_threads(1)
     torch.set_grad_enabled(True)
     torch.set_default_dtype(torch.float32)
-    exercise = exercises[program.name]
     notes: list[Outcome] = []
     answer = define(program, solved, exercises, notes)
-    statuses, remarks = {note.status for note in notes}, [note.message for note in notes[:5]]
     imported = str(getattr(answer, "__module__", "")).startswith("course.")  # the reference, or a twin of it
-    if "reference" in statuses or imported or (isinstance(answer, type) and exercise.reference in answer.__mro__):
-        return Outcome("reference", BORROWED)
-    if answer is None:
-        return Outcome("error", "\n".join(remarks) or f"{program.name} is not a function or a class.")
-    verdict = assess(exercise, answer, seed, announce, seconds=seconds)
+    inherited = isinstance(answer, type) and exercises[program.name].reference in answer.__mro__
+    if imported or inherited or any(note.status == "reference" for note in notes):
+        answer = Outcome("reference", BORROWED)
+    elif answer is None:
+        remarks = "\n".join(note.message for note in notes[:5])
+        answer = Outcome("error", remarks or f"{program.name} is not a function or a class.")
+    return answer, notes
+
+
+def conclude(verdict: Verdict, notes: list[Outcome]) -> Outcome:
     if verdict.passed:
         return Outcome("right", verdict.message)
+    statuses, remarks = {note.status for note in notes}, [note.message for note in notes[:5]]
     statuses.add(status_of(verdict.error) if verdict.error else "timeout" if verdict.status == "slow" else "")
     status = next((s for s in ("reference", "out of memory", "timeout", "error") if s in statuses), verdict.status)
     return Outcome(status, "\n".join([*remarks, verdict.message]))
@@ -171,7 +175,7 @@ def surroundings(name: str, exercises: dict[str, Exercise]) -> dict[str, Any]:
         helpers = importlib.import_module(f"course.lessons.lesson{exercises[name].lesson}")
         namespace |= {key: getattr(helpers, key) for key in helpers.__all__}
     for exercise in [*exercises.values(), exercises[name]]:
-        if not is_private(exercise):  # that file's helpers are no part of the notebook
+        if not isinstance(exercise, ExampleExercise):  # a private exercise has no module here
             namespace |= vars(sys.modules[exercise.reference.__module__])
     namespace = {key: value for key, value in namespace.items() if key not in exercises and not key.startswith("__")}
     return namespace | {"__name__": "__main__", "get_ipython": MagicMock(), "display": print}
