@@ -81,7 +81,7 @@ def speedups() -> list[Row]:
     points = random_points(5000, 10, seeded(0))
     soap = find_recipe("convmerge")
     adam = dataclasses.replace(soap, optimizer=lambda network: torch.optim.Adam(network.parameters(), fused=True))
-    with training_settings(0):
+    with training_settings():
         return [
             *compare_pointers(),
             compare_training("convmerge-training", "nn.Conv1d, both with the write-up's Adam and batch", adam, 2, 5),
@@ -112,7 +112,7 @@ def data_share(recipe: Recipe) -> float:
     def make() -> list[Batch]:
         return [batch_at(step) for step in range(30)]  # each cache's sizes come round a whole number of times
 
-    with training_settings(0):
+    with training_settings():
         (first,) = seconds(make, rounds=1)
         data, steps = seconds(make, training(recipe, with_fast_layers, make()))
     if cache := CACHES.get(recipe.name):

@@ -41,7 +41,7 @@ def steps_a_second(recipe: Recipe, device: str, seconds: float, warm_up: int = 3
         losses[-1].item()  # waits for the device to finish
         return len(losses) / (time.perf_counter() - start)
 
-    with training_settings(0, recipe.mixed_precision):
+    with training_settings(recipe.mixed_precision):
         timed(iter(range(warm_up)))
         end = time.perf_counter() + seconds
         return timed(takewhile(lambda step: step == warm_up or time.perf_counter() < end, count(warm_up)))

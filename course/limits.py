@@ -62,6 +62,11 @@ class InputLimits:
         """The index that takes a batch's padding off, down to length `n`."""
         return slice(None), *(slice(n if axis == "n" else None) for axis in self.row)
 
+    def check_length(self, n: int) -> None:
+        if not self.shortest <= n <= self.longest:
+            span = f"{self.shortest} to {self.longest:,}" if self.shortest < self.longest else f"{self.longest}"
+            raise ValueError(f"this model takes inputs of length {span}, not {n:,}")
+
     def check(self, batch: Any, lengths: Any = None) -> tuple[Tensor, Tensor]:
         """`batch` as float64 and each row's length, on the CPU. What lies past a row's length is never read."""
         rows = _numbers(batch, "the batch")
@@ -72,10 +77,9 @@ class InputLimits:
             advice = "; put a single input in a list" if rows.ndim == len(self.row) else ""
             raise ValueError(f"the batch should have shape {wanted}, but it has shape {tuple(rows.shape)}{advice}")
         counts = _lengths(lengths, len(rows), self.length(rows))
-        for n in int(counts.min()), int(counts.max()):
-            if not self.shortest <= n <= self.longest:
-                span = f"{self.shortest} to {self.longest:,}" if self.shortest < self.longest else f"{self.longest}"
-                raise ValueError(f"this model takes inputs of length {span}, not {n:,}")
+        self.check_length(int(counts.min()))
+        self.check_length(int(counts.max()))
+        rows = rows.cpu().double()
 
         def refuse(bad: Tensor, reason: str) -> None:
             found = bad.nonzero()
@@ -104,7 +108,7 @@ def _numbers(given: Any, what: str) -> Tensor:
     if isinstance(given, Tensor):
         if given.is_complex():
             raise TypeError(f"{what} should hold real numbers, not {given.dtype}")
-        return given.detach().cpu().double()
+        return given.detach()
     try:
         array = np.asarray(given)
     except ValueError:
@@ -118,7 +122,7 @@ def _numbers(given: Any, what: str) -> Tensor:
 def _lengths(lengths: Any, batch: int, n: int) -> Tensor:
     if lengths is None:
         return torch.full((batch,), n)
-    counts = _numbers(lengths, "lengths")
+    counts = _numbers(lengths, "lengths").cpu().double()
     if counts.shape != (batch,):
         raise ValueError(f"lengths should have one number for each of {batch} rows, not shape {tuple(counts.shape)}")
     if len(bad := counts[~((counts >= 1) & (counts <= n) & (counts == counts.round()))]):

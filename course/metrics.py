@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-Z = 1.96  # a normal variable is within this many standard deviations of its mean 95% of the time
+FEWEST_UNUSUAL = 10  # rows that differ from the median. With fewer, nothing says how large an error can be
 
 
 def _floats(numbers: Any) -> Tensor:
@@ -95,7 +95,7 @@ def edge_recall(edges: Int[Tensor, "batch edge 2"], shortest: Int[Tensor, "batch
 
 
 class Interval(NamedTuple):
-    """A mean, and the range that holds the true mean 95 times in 100."""
+    """A mean, and the range that holds the true mean 95 times in 100. Where the rows support none, its ends are NaN."""
 
     value: float
     low: float
@@ -105,18 +105,36 @@ class Interval(NamedTuple):
 def interval(scores: Tensor, share: bool = False) -> Interval:
     """The mean of independent scores, leaving out NaN, with its 95% interval.
 
-    Booleans get Wilson's interval, which stays honest near 0% and 100%; numbers get the normal one. If they are
-    each a `share`, that is cut off at 0 and 1, where their true mean cannot be; and shares that are all 0
-    or all 1 get Wilson's too, since the normal one would have no width.
+    Booleans get Wilson's interval, or the exact one if the rarer kind is seen one to four times, where Wilson's is too
+    short. Numbers often hide rare, large errors, which the standard error misses. So each end is found with one more
+    row at the extreme: 0 or 1 for a `share`, and otherwise twice as far from the mean as any row that was seen.
     """
+    from scipy import stats  # imported late, since SciPy takes a while
+
     kept = scores[~scores.isnan()].double()
     count, mean = len(kept), kept.mean().item()
-    if count < 2:
+    if count < 2 or not math.isfinite(mean):
         return Interval(mean, math.nan, math.nan)
-    if scores.dtype != torch.bool and not (share and mean in (0, 1)):
-        half = Z * kept.std().item() / math.sqrt(count)
-        least, most = (0.0, 1.0) if share else (-math.inf, math.inf)
-        return Interval(mean, max(mean - half, least), min(mean + half, most))
-    centre = (mean * count + Z**2 / 2) / (count + Z**2)
-    half = Z * math.sqrt(count * mean * (1 - mean) + Z**2 / 4) / (count + Z**2)
-    return Interval(mean, max(centre - half, 0.0), min(centre + half, 1.0))
+    if scores.dtype == torch.bool:
+        hits = int(kept.sum())
+        method = "exact" if 0 < min(hits, count - hits) < 5 else "wilson"
+        return Interval(mean, *map(float, stats.binomtest(hits, count).proportion_ci(method=method)))
+    if not share and (~kept.isclose(kept.median(), rtol=1e-9, atol=0)).sum() < FEWEST_UNUSUAL:
+        return Interval(mean, math.nan, math.nan)
+
+    def end(extreme: float, level: float) -> float:
+        """A quantile of the mean under random weights on the rows (the Bayesian bootstrap), from its moments."""
+        rows = torch.cat([kept, kept.new_tensor([extreme])])
+        centre, spread = rows.mean().item(), rows.std(correction=0).item() / math.sqrt(count + 2)
+        if spread < 1e-12 * abs(centre) or not spread:
+            return centre
+        if share:
+            weight = centre * (1 - centre) / spread**2 - 1
+            return float(stats.beta.ppf(level, weight * centre, weight * (1 - centre)))
+        skew = 2 * ((rows - centre) / spread).pow(3).mean().item() / ((count + 2) * (count + 3))
+        return float(stats.pearson3.ppf(level, skew, centre, spread))
+
+    least, most = kept.min().item(), kept.max().item()
+    if share:
+        return Interval(mean, end(0, 0.025), end(1, 0.975))
+    return Interval(mean, end(2 * least - mean, 0.025), end(2 * most - mean, 0.975))

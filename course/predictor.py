@@ -53,7 +53,7 @@ class Predictor(nn.Module):
             return tuple(x.to(weight.dtype) if getattr(x, "dtype", None) == torch.float64 else x for x in given)
 
         parts = []
-        with self.evaluating(), precision(self.recipe.mixed_precision):
+        with self.evaluating(), precision(mixed=False):
             network = with_fast_layers(self.network)
             with contextlib.nullcontext() if self.recipe.on_task else network.register_forward_pre_hook(narrow):
                 for n in counts.unique().tolist():

@@ -13,7 +13,7 @@ from course.limits import InputLimits
 Score = Callable[[Tensor, Tensor], Mapping[str, Tensor]]  # (inputs, answers) -> for each metric, a score a row
 Answer = Callable[[Any, Tensor], Tensor]  # (network, checked inputs of one length) -> what `predict` returns
 
-# Training draws from seeds below 2**31, so it never meets these two.
+# Training draws from seeds below 2**31, and testing from TEST_SEED up to 2**32, past which PyTorch's seeds repeat.
 VALIDATION_SEED = 2**31 + 1
 TEST_SEED = 2**31 + 2
 
@@ -30,6 +30,7 @@ class Trial:
     published: Mapping[str, float] = field(default_factory=dict)
     answer: Answer | None = None  # another way of answering than `predict`, which the label must name
     seen: bool = False  # the inputs come from the run's own fixed training set instead
+    solve: Callable[[Tensor], Tensor] | None = None  # the right answers, whose scores show which way is better
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ class Task:
     def inputs(self, rows: int, n: int, generator: Generator) -> Tensor:
         return torch.as_tensor(self.sample(rows, n, generator))
 
+    def check_size(self, n: int, takes: InputLimits) -> None:
+        """Refuse a size that is past the limits, without making an input of that size."""
+        small = min(*self.train_sizes, takes.longest)
+        if n > takes.longest and takes.length(self.inputs(2, small, seeded(0))) == small:  # or else n is no length
+            takes.check_length(n)
+
     def labels(self, inputs: Tensor) -> Tensor:
         labels = self.solve(inputs.clone())  # a solver may sort in place
         if hasattr(labels, "values") and isinstance(getattr(labels, "indices", None), Tensor):
@@ -101,4 +108,5 @@ class Task:
         def inputs(count: int, generator: Generator) -> Tensor:
             return self.inputs(count, n, generator)
 
-        return Trial(f"n = {n}", rows or self.test_rows, inputs, self.scores, self.blind_answers, published or {})
+        label, count = f"n = {n}", rows or self.test_rows
+        return Trial(label, count, inputs, self.scores, self.blind_answers, published or {}, solve=self.labels)

@@ -1,6 +1,9 @@
 """Generators, labels and metrics, against SciPy and networkx."""
 
+import math
+
 import networkx as nx
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -78,16 +81,54 @@ def test_shares_get_wilsons_interval(right):
     assert metrics.interval(torch.arange(50) < right)[1:] == pytest.approx(tuple(expected), abs=1e-4)
 
 
-@pytest.mark.parametrize("every", [0, 1])
-def test_shares_that_are_all_or_nothing_claim_no_certainty(every):
-    expected = stats.binomtest(24 * every, 24).proportion_ci(method="wilson")
-    found = metrics.interval(torch.full((24,), float(every)), share=True)
-    assert found == pytest.approx((every, *expected), abs=1e-4)
+@pytest.mark.parametrize("right", [0, 1, 9, 24])
+def test_shares_that_are_all_or_nothing_get_the_exact_interval(right):
+    expected = stats.binomtest(right, 24).proportion_ci(method="exact")
+    found = metrics.interval((torch.arange(24) < right).float(), share=True)
+    assert found == pytest.approx((right / 24, *expected), abs=1e-6)
 
 
-@pytest.mark.parametrize("common", [0.0, 1.0])
-def test_the_interval_of_a_share_stays_between_none_and_all(common):
-    shares = torch.tensor([common] * 9 + [0.5])
-    free, kept = metrics.interval(shares), metrics.interval(shares, share=True)
-    assert free.low < 0 or free.high > 1
-    assert kept == (free.value, max(free.low, 0), min(free.high, 1))
+@pytest.mark.parametrize("rows", [10, 100, 1000])
+def test_the_interval_of_a_count_covers_every_true_share(rows):
+    """Exactly, by the binomial distribution. No interval for counts holds at 95% for every share."""
+    counts = np.arange(rows + 1) if rows < 1000 else np.arange(60)
+    shares = np.linspace(0, 0.5 if rows < 1000 else 0.03, 1000)[1:, None]
+    _, lows, highs = np.array([metrics.interval(torch.arange(rows) < count) for count in counts]).T
+    coverage = (stats.binom.pmf(counts, rows, shares) * ((lows <= shares) & (shares <= highs))).sum(axis=1)
+    assert coverage.min() > 0.92 and 0.945 < coverage.mean() < 0.99
+
+
+def rare(often):
+    return lambda random, size: 1 + 1e-3 * (random.random(size) < often) * random.exponential(size=size)
+
+
+POPULATIONS = {  # how to draw the scores, their true mean, and whether they are shares
+    "tour length": (lambda random, size: random.normal(3, 0.3, size), 3, False),
+    "squared error": (lambda random, size: random.lognormal(size=size), math.exp(0.5), False),
+    "length ratio, often right": (rare(0.12), 1 + 0.12e-3, False),
+    "length ratio, nearly always right": (rare(0.015), 1 + 0.015e-3, False),
+    "elements right": (lambda random, size: random.binomial(10, 0.7, size) / 10, 0.7, True),
+    "elements right, seldom wrong": (lambda random, size: 1 - (random.random(size) < 0.01) / 2, 0.995, True),
+}
+
+
+@pytest.mark.parametrize("rows", [20, 1000])
+@pytest.mark.parametrize("kind", POPULATIONS)
+def test_the_interval_of_a_mean_covers_the_truth_or_is_not_given(kind, rows):
+    draw, truth, share = POPULATIONS[kind]
+    samples = torch.from_numpy(draw(np.random.default_rng(0), (400, rows)))
+    _, lows, highs = np.array([metrics.interval(sample, share) for sample in samples]).T
+    given = ~np.isnan(lows)
+    if kind.startswith("length ratio") and rows == 20:
+        assert not given.any()
+    else:
+        assert given.mean() > 0.9 and ((lows <= truth) & (truth <= highs))[given].mean() > 0.94
+        assert not share or (lows.min() >= 0 and highs.max() <= 1)
+    if rows == 1000 and kind in ("tour length", "elements right"):  # any interval covers, if it is wide enough
+        assert (highs - lows).mean() < 1.25 * 2 * 1.96 * samples.std() / math.sqrt(rows)
+
+
+@pytest.mark.parametrize("scores", [[1.0] * 500, [1.0] * 500 + [1.5], [1.0, 2.0, 4.0], [0.5] * 20 + [math.inf]])
+def test_rows_that_cannot_support_an_interval_get_none(scores):
+    value, low, high = metrics.interval(torch.tensor(scores))
+    assert value == pytest.approx(sum(scores) / len(scores)) and math.isnan(low) and math.isnan(high)

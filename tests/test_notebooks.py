@@ -98,4 +98,6 @@ def test_the_helpers_give_no_answer_away(source):
 def test_the_full_recipe_runs_on_a_gpu_when_shortened(source):
     notebook = shortened(source)
     execute(notebook, claims=False)
-    assert "exercises solved" in "".join(output.get("text", "") for output in outputs(notebook))
+    printed = "".join(output.get("text", "") for output in outputs(notebook))
+    assert "exercises solved" in printed
+    assert ("This run is kept in" in printed) == any("FULL = True" in cell.source for cell in tagged(notebook, "setup"))

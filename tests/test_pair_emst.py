@@ -37,7 +37,8 @@ def test_stored_scores_meet_the_targets_and_training_earned_them(model, dim):
     for n, target in (10, 0.99), (50, 0.95):
         score = find_score(model.card["scores"], "trees right", f"n = {n}, {dim}-D")
         assert score["low"] >= target and max(score["untrained"], score["blind"]) < 0.01
-    assert find_score(model.card["scores"], "length ratio", f"n = 1000, {dim}-D")["high"] <= 1.001
+    large = find_score(model.card["scores"], "length ratio", f"n = 1000, {dim}-D")
+    assert 1 + large["rows"] * (large["value"] - 1) <= 1.001  # so every row does; they are too few for an interval
 
 
 @both_dims

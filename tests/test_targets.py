@@ -67,7 +67,11 @@ def test_shares(name, trial, metric, target):
 @pytest.mark.parametrize(("name", "trial", "metric", "target"), AT_MOST)
 def test_errors(name, trial, metric, target):
     score = measured(name, trial).find(metric)
-    assert score["high"] <= target < min(score["blind"], score["untrained"])
+    assert target < min(score["blind"], score["untrained"])
+    if metric == "length ratio" and math.isnan(score["high"]):  # too few answers are wrong for an interval
+        assert 3 * (score["value"] - 1) <= target - 1
+    else:
+        assert score["high"] <= target
 
 
 def test_convmerge_saw_a_quarter_of_the_write_ups_arrays_at_most():

@@ -24,9 +24,9 @@ double = course.Task(
 
 
 class Network(nn.Module):
-    def __init__(self, bend=torch.relu, hidden=8):
+    def __init__(self, bend=torch.relu, hidden=8, seed=0):
         super().__init__()
-        torch.manual_seed(0)
+        torch.manual_seed(seed)
         self.first, self.last, self.bend = nn.Linear(3, hidden), nn.Linear(hidden, 3), bend
 
     def forward(self, values):
@@ -89,7 +89,9 @@ def test_a_kept_run_goes_on_as_if_never_stopped_and_then_loads(capsys, curves):
 
 
 @pytest.mark.parametrize("stop", [None, 7])
-@pytest.mark.parametrize(("shape", "options"), [({"bend": torch.tanh}, {}), ({"hidden": 9}, {}), ({}, {"lr": 0.1})])
+@pytest.mark.parametrize(
+    ("shape", "options"), [({"bend": torch.tanh}, {}), ({"hidden": 9}, {}), ({}, {"lr": 0.1}), ({"seed": 1}, {})]
+)
 def test_a_change_starts_a_new_run_and_spares_the_old(capsys, shape, options, stop):
     try:
         kept(Network(), stop)
@@ -111,6 +113,11 @@ def test_runs_of_other_lengths_and_titles_are_apart():
         "double-10-steps",
         "wide-2-20-steps",
     }
+
+
+def test_a_long_title_in_another_alphabet_is_kept_too(capsys):
+    kept(Network(), title="Щ" * 200), kept(Network(), title="Щ" * 200)
+    assert "Loaded the finished run" in capsys.readouterr().out
 
 
 def test_on_colab_it_says_how_to_use_drive_and_then_uses_it(tmp_path, monkeypatch, capsys):

@@ -4,6 +4,8 @@ import dataclasses
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from course.cli import main
 from course.data.generators import seeded
 from course.exercises.stand_in import StandIn
 from course.training import run, storage
-from course.training.batches import batches, fixed_set
+from course.training.batches import batches, fixed_set, training_stream
 from course.training.machine import choose_device
 from course.training.recipes import all_recipes
 from course.training.soap import Soap
@@ -81,18 +83,17 @@ def test_a_resumed_run_equals_an_unbroken_one(sorter, tmp_path):
     assert torch.equal(weights(course.load(tmp_path)), weights(resumed))
 
 
-def test_an_interrupt_keeps_the_best_weights(line, tmp_path):
-    network, good = line.build(), {}
+def test_an_interrupt_keeps_the_latest_weights_even_if_the_loss_has_risen(line, tmp_path):
+    network, seen = line.build(), {}
 
     def spoil(record):
-        if record["step"] == 100:
-            good["weights"] = weights(network)
         if record["step"] == 110:
             network.weight.data.add_(100)
+        seen["weights"] = weights(network)
 
     model = fit(line, network, out=tmp_path, callbacks=[spoil, interrupt_at(130)])
-    assert model.card["weights_from_step"] == 100 and torch.equal(weights(model), good["weights"])
-    assert torch.equal(next(iter(storage.read_model(tmp_path)[1].values())), network.weight)
+    assert model.card["steps"] == 130 and torch.equal(weights(model), seen["weights"])
+    assert torch.equal(weights(course.load(tmp_path, task=line)), seen["weights"])
 
 
 def test_nan_stops_the_run_and_spares_the_checkpoint(line, tmp_path, monkeypatch):
@@ -203,7 +204,7 @@ def test_auto_notices_what_changed_and_touches_nothing(line, tmp_path):
         (line, nn.Sequential(nn.Linear(3, 3), nn.Tanh()), {}, "network or its loss has changed"),
         (line, nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 3)), {}, "has 4 parameter tensors"),
         (halved, line.build(), {}, "data has changed"),
-        (line, line.build(), {"batch_size": 3}, "batch size"),
+        (line, line.build(), {"batch_size": 3}, "batch_size changed from 16 to 3"),
     ]:
         before = weights(network)
         with pytest.raises(storage.OtherRun, match=words):
@@ -226,7 +227,7 @@ def test_a_signal_waits_for_the_end_of_the_step_and_may_be_raised(line, tmp_path
     finally:
         signal.signal(signal.SIGINT, previous)
     assert storage.read_checkpoint(tmp_path)["plan"]["step"] == 7
-    assert torch.equal(weights(fit(line, out=tmp_path, resume=True)), weights(fit(line)))
+    assert torch.equal(weights(fit(line, out=tmp_path, resume=True, optimizer=Signalled)), weights(fit(line)))
 
 
 def test_a_long_run_reports_at_once_with_the_time_left(line, capsys):
@@ -246,6 +247,38 @@ def test_tf32_is_off_unless_the_recipe_mixes_precision(line):
     for mixed in False, True:
         fit(dataclasses.replace(line, loss=loss, mixed_precision=mixed), steps=1)
         assert seen[-1] is mixed and torch.backends.cudnn.allow_tf32
+
+
+def test_no_recipe_mixes_precision(line):
+    assert not any(recipe.mixed_precision for recipe in (line, *all_recipes().values()))
+
+
+@pytest.mark.slow
+def test_any_way_of_setting_precision_is_overruled_and_then_put_back():
+    """In a process of its own, since torch's switches cannot all be set back."""
+    program = """if True:
+    import torch, course
+    b, seen = torch.backends, []
+    switches = b.cuda.matmul, b.cudnn.conv, b.cudnn.rnn, b.mkldnn.matmul, b.mkldnn.conv, b.mkldnn.rnn
+    def state():
+        return [switch.fp32_precision for switch in switches]
+    model = course.load("merge-network")
+    model.network.register_forward_pre_hook(lambda *_: seen.extend(state()))
+    for setting in (
+        "torch.set_float32_matmul_precision('medium')",
+        "assert torch.get_float32_matmul_precision() == 'medium'; torch.set_float32_matmul_precision('highest')",
+        "b.cuda.matmul.fp32_precision = 'tf32'",
+        "b.cudnn.conv.fp32_precision = 'ieee'",
+        "b.fp32_precision = 'tf32'",
+    ):
+        exec(setting)
+        before = state()
+        assert model.predict([[2, 1]]).round().tolist() == [[1, 2]]
+        course.fit("merge-network", steps=1, progress=False)
+        assert state() == before, (setting, before, state())
+    assert seen and set(seen) <= {"ieee", "none"}, seen
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_auto_passes_over_a_card_that_torch_cannot_run_on(monkeypatch):
@@ -277,7 +310,7 @@ def test_auto_never_chooses_mps(monkeypatch):
 
 def test_an_epoch_goes_once_round_the_fixed_set(line):
     recipe = dataclasses.replace(line, fixed=64)
-    batch_at = batches(recipe, 0, torch.device("cpu"))
+    batch_at = batches(recipe, training_stream(0), torch.device("cpu"))
     epochs = [torch.cat([batch_at(step)[0] for step in range(start, start + 4)]) for start in (0, 4)]
     assert not torch.equal(*epochs)
     assert all(torch.equal(epoch.unique(dim=0), fixed_set(recipe, 0)[0].unique(dim=0)) for epoch in epochs)

@@ -1,6 +1,5 @@
 """Train several networks on one task, at several seeds and an equal budget, and score them on the same inputs."""
 
-import dataclasses
 import math
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,18 +8,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from course.data.generators import seeded
-from course.evaluation.evaluate import at_sizes, evaluate
-from course.evaluation.report import Score, Scores, is_share
+from course.evaluation.evaluate import at_sizes, check_rows, run_trial
+from course.evaluation.report import Score, Scores, find_score, is_share
 from course.predictor import Predictor
-from course.task import TEST_SEED, Task, Trial
+from course.task import TEST_SEED, Task
 from course.training import storage
 from course.training.fit import fit, settle
 from course.training.loading import load
-from course.training.recipe import build
+from course.training.recipe import STEPS, build
 from course.training.rehearsal import rehearse_task
 
 Entrant = Callable[[], nn.Module] | Predictor | str
@@ -47,15 +47,20 @@ def compare(
     if not entrants or not chosen:
         raise ValueError("compare needs at least one network and one seed")
     tested = task if sizes is None else at_sizes(task, sizes)
-    rehearse_task(tested)
-    ready = {name: _rehearsed(task, name, entrant) for name, entrant in entrants.items()}
+    check_rows(rows)
+    ready = {name: load(each) if isinstance(each, str | PathLike) else each for name, each in entrants.items()}
+    for name, entrant in ready.items():
+        _rehearse(tested, name, entrant)
+    minutes = settings.get("minutes")
+    budget = steps or (math.inf if minutes else STEPS), minutes or math.inf
 
     def trained(name: str, network: Callable[[], nn.Module], seed: int) -> Predictor | None:
-        folder = None if out is None else Path(out, f"{quote(str(name), safe='')}-seed-{seed}")
+        folder = None if out is None else Path(out, storage.folder_name(f"{quote(str(name), safe='')}-seed-{seed}"))
         if folder and (folder / storage.CHECKPOINT).exists():
-            before = storage.read_checkpoint(folder)["plan"]["steps"]
-            if steps not in (None, before):  # a lengthened run has had another schedule than a new one
-                raise ValueError(f"{folder} holds a run of {before:g} steps, not {steps}: give another `out`")
+            plan = storage.read_checkpoint(folder)["plan"]
+            for unit, now in zip(("steps", "minutes"), budget):
+                if plan[unit] != now:  # a lengthened run has had another schedule than a new one
+                    raise ValueError(f"{folder} holds a run of {plan[unit]:g} {unit}, not {now:g}: give another `out`")
         try:
             return fit(task, network, steps=steps, seed=seed, out=folder, resume="auto", interrupt="raise", **settings)
         except FloatingPointError:
@@ -69,15 +74,14 @@ def compare(
         {"network": name, **score}
         for n in tested.test_sizes
         for name, runs in models.items()
-        for score in _over_seeds(task, task.trial(n), runs, rows)
+        for score in _over_seeds(task, n, runs, rows)
     ]
     order = list(dict.fromkeys((score["trial"], score["metric"]) for score in scores))
     return Scores(sorted(scores, key=lambda score: order.index((score["trial"], score["metric"]))))
 
 
-def _rehearsed(task: Task, name: str, entrant: Entrant) -> Predictor | Callable[[], nn.Module]:
+def _rehearse(task: Task, name: str, model: Predictor | Callable[[], nn.Module]) -> None:
     """Every mistake is found before any network is trained."""
-    model = load(entrant) if isinstance(entrant, str | PathLike) else entrant
     if not isinstance(model, Predictor):
         if isinstance(model, nn.Module):
             kind = type(model).__name__
@@ -86,8 +90,10 @@ def _rehearsed(task: Task, name: str, entrant: Entrant) -> Predictor | Callable[
         if {*first.parameters()} & {*second.parameters()}:
             raise ValueError(f"{name!r} gave the same weights twice. Build the network inside the function")
         settle(task, model)
-    elif (own := model.recipe.task) and own is not task:
-        inputs = task.inputs(7, min(task.test_sizes), seeded(0))
+        return
+    rehearse_task(at_sizes(task, min(*task.test_sizes, *task.train_sizes)))
+    if (own := model.recipe.task) and own is not task:
+        inputs = _few(task)
         wanted = task.scores(inputs, task.labels(inputs))
         try:
             found = task.scores(inputs, own.labels(inputs))
@@ -96,35 +102,39 @@ def _rehearsed(task: Task, name: str, entrant: Entrant) -> Predictor | Callable[
             alike = False
         if not alike:
             raise ValueError(f"{name!r} answers the task {own.name!r}, whose answers are not those of {task.name!r}")
-    return model
 
 
-def _over_seeds(task: Task, trial: Trial, runs: Sequence[Predictor | None], rows: int | None) -> list[Score]:
-    """The mean of each metric. Its interval runs from the lowest end of any seed's to the highest."""
-    models, inputs = [model for model in runs if model is not None], trial.inputs(2, seeded(TEST_SEED))
-    note = f"{len(runs) - len(models)} of {len(runs)} seeds diverged" if len(models) < len(runs) else None
+def _few(task: Task) -> Tensor:
+    """At a size that costs little."""
+    return task.inputs(7, min(*task.test_sizes, max(task.train_sizes)), seeded(0))
+
+
+def _over_seeds(task: Task, n: int, runs: Sequence[Predictor | None], rows: int | None) -> list[Score]:
+    """The mean of each metric. Its interval runs from the lowest end of any seed's to the highest.
+
+    If one seed has no score or no interval, then neither has the mean: the others alone would flatter the network.
+    """
+    models, trial = [model for model in runs if model is not None], task.trial(n)
+    notes = [f"{len(runs) - len(models)} of {len(runs)} seeds diverged"] if len(models) < len(runs) else []
     try:
         for model in models:
-            model.recipe.takes.check(inputs)
+            task.check_size(n, model.recipe.takes)
+            model.recipe.takes.check(trial.inputs(2, seeded(TEST_SEED)))
     except ValueError as refusal:
-        models, note = [], str(refusal)
-    each = [
-        evaluate(
-            Predictor(dataclasses.replace(model.recipe, trials=(trial,)), model.network), TEST_SEED, rows, not seed
-        )
-        for seed, model in enumerate(models)
-    ]
-    scores = []
+        models, notes = [], [str(refusal)]
+    each = [run_trial(model, trial, TEST_SEED, rows or trial.rows, not seed) for seed, model in enumerate(models)]
+    scores, inputs = [], _few(task)
     for metric, sample in task.scores(inputs, task.labels(inputs)).items():
-        found = [one.find(metric) for one in each]
-        values, lows, highs = ([s[key] for s in found if not math.isnan(s[key])] for key in ("value", "low", "high"))
+        found = [find_score(one, metric) for one in each]
+        values, lows, highs = (np.array([s[key] for s in found] or [math.nan]) for key in ("value", "low", "high"))
         blank = {"trial": trial.label, "metric": metric, "blind": math.nan, "untrained": math.nan}
         score = (found[0] if found else blank | {"share": is_share(metric, sample)}) | {
-            "value": statistics.fmean(values or [math.nan]),
-            "low": min(lows, default=math.nan),
-            "high": max(highs, default=math.nan),
+            "value": statistics.fmean(values),
+            "low": float(lows.min()),
+            "high": float(highs.max()),
             "seeds": [one["value"] for one in found],
-            "spread": max(values) - min(values) if values else math.nan,
+            "spread": float(values.max()) - float(values.min()),
         }
+        note = "; ".join(dict.fromkeys([*notes, *(one["note"] for one in found if "note" in one)]))
         scores.append(score | ({"note": note} if note else {}))
     return scores

@@ -41,6 +41,7 @@ def figure_text(metric: str, number: float | None, share: bool | None = None) ->
 
 def table(rows: Sequence[Sequence[str]]) -> str:
     """A Markdown table that also reads well as plain text. The first row is the header."""
+    rows = [[" ".join(cell.replace("|", r"\|").splitlines()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)

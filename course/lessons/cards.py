@@ -19,5 +19,5 @@ def show_stored_scores(model: str, metrics: Iterable[str], trials: Iterable[str]
     for score in scores:
         keys = "value", "low", "high", *beside
         value, low, high, *rest = (figure_text(score["metric"], score.get(key), score.get("share")) for key in keys)
-        rows.append([f"{score['metric']}, {score['trial']}", value, f"{low} to {high}", *rest])
+        rows.append([f"{score['metric']}, {score['trial']}", value, "-" if low == "-" else f"{low} to {high}", *rest])
     display(Markdown(table(rows)))

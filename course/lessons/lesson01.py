@@ -37,7 +37,6 @@ SORT_EIGHT = Recipe(
     batch_size=128,
     takes=InputLimits(8, 8),
     answer=lambda network, values: network(values.float()),
-    mixed_precision=False,
 )
 
 

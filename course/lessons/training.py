@@ -58,7 +58,7 @@ def train(
     try:
         if not keep or "out" in options:
             return fit()
-        name = "-".join(re.findall(r"\w+", title.lower() + length)) or "run"
+        name = storage.folder_name("-".join(re.findall(r"\w+", title.lower() + length)) or "run")
         return fit_kept(fit, runs_folder() / settings.lesson, name, curve)
     except KeyboardInterrupt:
         raise Stopped(f"Stopped. Run this cell again to {'go on from there' if keep else 'start afresh'}.") from None

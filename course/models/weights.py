@@ -52,24 +52,28 @@ def remember_start(network: Target) -> Target:
     return network
 
 
+def reset_layers(network: Target, seed: int) -> Target:
+    """Give each layer PyTorch's default random weights."""
+
+    def reset(layer: nn.Module) -> None:
+        for name in "reset_parameters", "_reset_parameters":
+            if hasattr(layer, name):
+                return getattr(layer, name)()
+
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return network.apply(reset)
+
+
 def untrained(network: Target, seed: int) -> Target:
     """A copy on the CPU with PyTorch's default random weights.
 
     A bare nn.Parameter has no default, so it goes back to the value that it started with.
     """
-
-    def reset(layer: nn.Module) -> None:
-        if method := getattr(layer, "reset_parameters", None) or getattr(
-            layer, "_reset_parameters", None
-        ):
-            method()
-
     # A tensor with a gradient history, such as a kept attention map, cannot be deep-copied.
     attributes = [value for layer in network.modules() for value in vars(layer).values()]
     kept = {id(x): x.detach() for x in attributes if isinstance(x, Tensor) and not x.is_leaf}
     fresh = copy.deepcopy(network, kept).cpu()
     if network in _starts:
         load_weights(fresh, _starts[network])
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return fresh.apply(reset)
+    return reset_layers(fresh, seed)

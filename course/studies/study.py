@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
 from scipy import stats
 
-from course.evaluation.evaluate import evaluate
-from course.evaluation.report import find_score
+from course.evaluation.evaluate import run_trial
+from course.evaluation.report import Score, find_score
 from course.predictor import Predictor
 from course.studies import designs
 from course.task import TEST_SEED
 from course.training import storage
 from course.training.fit import fit
+from course.training.machine import chance
 from course.training.recipe import Recipe
 
 RESULTS = Path(__file__).parent / "results"
@@ -61,17 +61,22 @@ def run_study(study: Study, folder: Path, device: str = "auto", progress: bool =
 
 def _run(study: Study, arm: str, seed: int, device: str, progress: bool) -> dict[str, Any]:
     if arm in study.ready:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            return {"scores": evaluate(study.ready[arm](), study.scoring_seed + seed, study.rows, baselines=False)}
+        with chance(seed):
+            return {"scores": _scores(study, study.ready[arm](), study.scoring_seed + seed)}
     try:
         model = fit(study.arms[arm], seed=seed, device=device, progress=progress, interrupt="raise")
     except FloatingPointError:
         return {"diverged": True}
     return {key: model.card[key] for key in KEPT} | {
         "curve": [record for record in model.card["curve"] if "validation" in record],
-        "scores": evaluate(model, study.scoring_seed, study.rows, baselines=False),
+        "scores": _scores(study, model, study.scoring_seed),
     }
+
+
+def _scores(study: Study, model: Predictor, stream: int) -> list[Score]:
+    """With no intervals: the spread over the seeds is a study's measure of luck."""
+    each = (run_trial(model, t, stream, min(t.rows, study.rows or t.rows), False) for t in model.recipe.trials)
+    return [{key: score[key] for key in ("trial", "metric", "rows", "value")} for scores in each for score in scores]
 
 
 def read_runs(name: str, folder: Path = RESULTS) -> list[dict[str, Any]]:

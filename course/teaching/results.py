@@ -66,9 +66,8 @@ METHOD = """\
   writes to the nearest input value, and sorts the input to find that. `pointer-tsp` ranks its beam, and measures the
   16 tours to keep the shortest. `tests/test_guard.py` watches for such calls. It cannot see arithmetic that a network
   has the means to learn, such as a cross product, which is why the ledger names those means.
-- Test inputs come from a seed that training and tuning never use. Intervals are at 95%: Wilson's for whole answers
-  right and for a share of exactly 0 or 100%, and otherwise from the standard error over inputs, cut off at 0 and 100%
-  for a share.
+- Test inputs come from a seed that training and tuning never use. [Intervals](toolkit.md#intervals) are at 95%. A
+  mean error or ratio has none if fewer than ten inputs differ from the rest.
 - An untrained network has the same mask and decoding as the trained one, and answers a part of the inputs.
 - MSEE is measured before snapping. Shares that are right are counted after each output is snapped to the nearest input
   value. A **length ratio** is to the shortest tree or tour, over the valid answers."""
@@ -196,7 +195,8 @@ def protocols() -> str:
 
 def every_score(entry: Entry) -> str:
     scores = card(entry.model)["scores"]
-    sizes = "; ".join(f"{rows:,} for {trial}" for trial, rows in {s["trial"]: s["rows"] for s in scores}.items())
+    counts = {s["trial"]: max(other["rows"] for other in scores if other["trial"] == s["trial"]) for s in scores}
+    sizes = "; ".join(f"{rows:,} for {trial}" for trial, rows in counts.items())
     return folded(f"Every score of <code>{entry.model}</code>", [f"Inputs: {sizes}.", score_table(scores)])
 
 

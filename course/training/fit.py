@@ -15,14 +15,14 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from course.fast.swap import with_fast_layers
-from course.models.weights import load_weights, remember_start
+from course.models.weights import remember_start
 from course.predictor import Predictor
 from course.task import Task
 from course.training import storage
 from course.training.batches import batches, validation_batch
 from course.training.loop import training_loop
-from course.training.machine import choose_device, in_mixed_precision, training_settings
-from course.training.recipe import LR, Recipe, build
+from course.training.machine import choose_device, in_mixed_precision, seed_chance, training_settings
+from course.training.recipe import LR, Batch, Recipe, build
 from course.training.recipes import find_recipe
 from course.training.rehearsal import rehearse, rehearse_task
 from course.training.run import Record, Run
@@ -51,28 +51,46 @@ def fit(
     """Train `network` on a task, or by a recipe. It comes back on the CPU, with `predict` and with `card["curve"]`.
 
     `steps` or `minutes` fits the whole schedule into that much. With `out`, a checkpoint is written each minute, and
-    `resume="auto"` goes on from it if there is one. An interrupt keeps the weights with the best validation loss so
-    far. A loss of NaN raises FloatingPointError.
+    `resume="auto"` goes on from it if there is one, unless anything about the run has changed. An interrupt keeps
+    the latest weights. A loss of NaN raises FloatingPointError.
     """
     if interrupt not in ("return", "raise"):
         raise ValueError(f'interrupt should be "return" or "raise", not {interrupt!r}')
-    where = choose_device(device)
-    recipe, network = settle(recipe, network, seed or 0, batch_size, lr, optimizer)
+    where, folder, handed_over = (
+        choose_device(device),
+        None if out is None else Path(out),
+        isinstance(network, nn.Module),
+    )
+    if folder and resume and (folder / storage.CHECKPOINT).exists():  # what is left out is as the run had it
+        kept = storage.read_checkpoint(folder)["kept"]
+        seed = kept["seed"] if seed is None else seed
+        if resume is True and batch_size is None:
+            batch_size = kept["origin"]["asked"]["batch_size"]
+        if resume is True and lr is None and isinstance(_optimizer(recipe, optimizer), type):
+            lr = kept["origin"]["asked"]["lr"]
+    seed, asked = seed or 0, {"batch_size": batch_size, "lr": lr}
+    recipe, network = settle(recipe, network, seed, batch_size, lr, optimizer)
     try:
-        run = Run(recipe, network.to(where), recipe.optimizer(network), seed or 0, None if out is None else Path(out))
-        with storage.claim(run.folder):
-            run.begin(steps, minutes, seed, resume)
+        run = Run(recipe, network.to(where), recipe.optimizer(network), seed, folder, asked, handed_over)
+        with storage.claim(folder):
+            run.begin(steps, minutes, resume)
             try:
                 _train(run, where, list(callbacks), progress)
             except KeyboardInterrupt:
-                run.save(resumable=all(bool(parameter.isfinite().all()) for parameter in network.parameters()))
-                load_weights(network, run.kept_weights())
-                print(f"Interrupted at step {run.plan.step}. Kept the weights of step {run.kept_step}.")
+                if not all(bool(parameter.isfinite().all()) for parameter in network.parameters()):
+                    raise run.diverged() from None
+                run.save()
+                print(f"Interrupted at step {run.plan.step}, whose weights are kept.")
                 if interrupt == "raise":
                     raise
         return Predictor(recipe, network, run.card()).eval()
     finally:
         network.cpu()
+
+
+def _optimizer(given: str | Recipe | Task, optimizer: Callable[..., torch.optim.Optimizer] | None) -> Any:
+    """A recipe has an optimiser of its own, and a task gets Adam."""
+    return optimizer or (torch.optim.Adam if isinstance(given, Task) else None)
 
 
 def settle(
@@ -88,9 +106,10 @@ def settle(
         if network is None:
             raise ValueError(f"a task knows no network, so give one: fit({given.name}, MyNetwork())")
         rehearse_task(given)
-        recipe, optimizer = Recipe.for_task(given, lambda: build(network)), optimizer or torch.optim.Adam
+        recipe = Recipe.for_task(given, lambda: build(network))
     else:
         recipe = find_recipe(given)
+    optimizer = _optimizer(given, optimizer)
     changes: dict[str, Any] = {} if batch_size is None else {"batch_size": batch_size}
     if isinstance(optimizer, type):
         changes["optimizer"] = lambda module: optimizer(module.parameters(), lr=LR if lr is None else lr)
@@ -105,7 +124,7 @@ def settle(
         n = recipe.takes.length(validation_batch(recipe, 2)[0])
         recipe = recipe if n == recipe.takes.longest else recipe.at_size(n)
     module = build(recipe.network if network is None else network, seed).cpu()
-    rehearse(recipe, module)
+    rehearse(recipe, module, seed)
     return recipe, remember_start(module)
 
 
@@ -116,6 +135,12 @@ def _train(run: Run, device: torch.device, callbacks: list[Callback], progress: 
     held_out = [part.to(device) for part in validation_batch(recipe)]
     loss_of = in_mixed_precision(recipe.loss, device) if recipe.mixed_precision else recipe.loss
     total = int(plan.steps) if plan.steps < math.inf else None
+    batch_of = batches(recipe, run.stream, device)
+
+    def batch_at(step: int) -> Batch:
+        """Dropout too depends on the step alone. Its seed is not the data's, or the two would be alike."""
+        seed_chance((run.stream + step) ^ 2**29, device)
+        return batch_of(step)
 
     def after_step(loss: Tensor) -> None:
         record = run.advance(loss, validate=lambda: recipe.loss(network.eval(), *held_out))
@@ -129,11 +154,11 @@ def _train(run: Run, device: torch.device, callbacks: list[Callback], progress: 
             raise KeyboardInterrupt
 
     with (
-        training_settings(run.seed + plan.step, recipe.mixed_precision),
+        training_settings(recipe.mixed_precision),
         tqdm(desc=recipe.name, initial=plan.step, total=total, disable=not progress, leave=False) as bar,
         _interrupts_deferred() as interrupts,
     ):
-        batch_at, schedule = batches(recipe, run.seed, device), plan.schedule(recipe.warm_up, recipe.decay)
+        schedule = plan.schedule(recipe.warm_up, recipe.decay)
         training_loop(network, batch_at, loss_of, run.optimizer, schedule, after_step, recipe.clip)
 
 

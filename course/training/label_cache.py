@@ -10,7 +10,6 @@ from torch import Generator, Tensor
 
 from course.data.generators import random_points, reals, seeded
 from course.data.scaling import to_unit_box
-from course.training.batches import earlier_seed
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class LabelCache:
     def turned(self, rows: int, generator: Generator, step: int) -> tuple[Tensor, Tensor]:
         """The points and labels of the step at which this batch was first made, turned."""
         place = step % self.batches
-        seed = earlier_seed(generator, step - place)
+        seed = generator.initial_seed() - (step - place)  # each step's seed is one more than the last
         points, labels = _labelled(self.solve, rows, self.sizes[place % len(self.sizes)], seed, generator.device)
         turns = (2j * math.pi * reals(rows, 1, generator)).exp()
         return torch.view_as_real(torch.view_as_complex(points) * turns), labels

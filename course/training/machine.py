@@ -1,11 +1,15 @@
 """The device that training runs on, and the process-wide settings that it borrows."""
 
 import contextlib
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
+
+CPU = torch.device("cpu")
 
 
 def choose_device(name: str | torch.device) -> torch.device:
@@ -35,26 +39,57 @@ def in_mixed_precision(loss: Callable[..., torch.Tensor], device: torch.device) 
     return torch.autocast("cuda", torch.bfloat16)(loss) if half else loss
 
 
+def _switches() -> list[tuple[Callable[[], Any], Callable[[Any], None], Any]]:
+    """How to read and set each of torch's precision switches, and its value for full float32. The older come first."""
+    backends: Any = torch.backends
+    owners = [(backends.cudnn, "allow_tf32", False), (backends.cuda.matmul, "fp32_precision", "ieee")]
+    for library, kind in itertools.product((backends.cudnn, backends.mkldnn), ("conv", "rnn", "matmul")):
+        owners.append((getattr(library, kind, None), "fp32_precision", "ieee"))
+    return [
+        (torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "highest"),
+        *((partial(getattr, owner, name), partial(setattr, owner, name), full) for owner, name, full in owners),
+    ]
+
+
 @contextlib.contextmanager
 def precision(mixed: bool) -> Iterator[None]:
-    """Unless `mixed`, forbid TF32, which rounds to ten bits and which cuDNN uses by default."""
-    backends: tuple[Any, ...] = torch.backends.cudnn, torch.backends.cuda.matmul
-    allowing = [] if mixed else [backend for backend in backends if backend.allow_tf32]
-    for backend in allowing:
-        backend.allow_tf32 = False
+    """Unless `mixed`, forbid TF32, which rounds to ten bits and which cuDNN uses by default, and its like on a CPU."""
+    before = []
+    for read, write, full in [] if mixed else _switches():
+        # An old torch lacks the newer switches, and a new one refuses to read the older once a newer one is set.
+        with contextlib.suppress(AttributeError, RuntimeError):
+            before.append((read, write, full, read()))
+    for _, write, full, value in before:
+        if value not in (full, "none"):
+            write(full)
     try:
         yield
     finally:
-        for backend in allowing:
-            backend.allow_tf32 = True
+        for read, write, _, value in before:
+            with contextlib.suppress(RuntimeError):
+                if read() == value:
+                    continue
+            write(value)
+
+
+def seed_chance(seed: int, device: torch.device) -> None:
+    """Seed dropout and sampling. `torch.manual_seed` visits every kind of GPU, which would slow a CPU's small steps."""
+    (torch.default_generator if device.type == "cpu" else torch).manual_seed(seed)
 
 
 @contextlib.contextmanager
-def training_settings(seed: int, mixed: bool = True) -> Iterator[None]:
-    """Seed dropout, and treat the tiniest floats as zero: a sharp softmax makes many, and a CPU is slow with them."""
+def chance(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Seed PyTorch's global random stream, and afterwards put it back as it was."""
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(devices=gpus), precision(mixed):
-        torch.manual_seed(seed)
+    with torch.random.fork_rng(devices=gpus):
+        seed_chance(seed, device)
+        yield
+
+
+@contextlib.contextmanager
+def training_settings(mixed: bool = False) -> Iterator[None]:
+    """Also treat the tiniest floats as zero: a sharp softmax makes many, and a CPU is slow with them."""
+    with chance(0), precision(mixed):
         torch.set_flush_denormal(True)
         try:
             yield

@@ -13,9 +13,11 @@ from course.data.generators import seeded
 from course.limits import InputLimits
 from course.task import Answer, Task, Trial
 from course.training import objective
+from course.training.machine import chance
 
 Batch = tuple[Tensor, ...]  # the inputs, then their labels; each has one row a sample
 LR = 3e-3  # for Adam, where a recipe names no optimiser
+STEPS = 1000  # where it names no number
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Recipe:
     clip: float | None = 1.0  # a longer gradient is shortened to this
     fixed: int | None = None  # go round this many samples instead of making fresh ones
     validation_rows: int = 256
-    mixed_precision: bool = True  # bfloat16 and TF32, on CUDA only
+    mixed_precision: bool = False  # bfloat16 and TF32 in training, on CUDA only; unmeasured, so no recipe uses it
     task: Task | None = None
 
     @classmethod
@@ -53,11 +55,10 @@ class Recipe:
             "data": task.batch,
             "loss": functools.partial(objective.loss, padded=task.padded),
             "optimizer": lambda network: torch.optim.Adam(network.parameters(), lr=LR),
-            "steps": 1000,
+            "steps": STEPS,
             "batch_size": 128,
             "takes": task.takes,
             "trials": tuple(map(task.trial, task.test_sizes)),
-            "mixed_precision": False,
         }
         return cls(name or task.name, network, task=task, **usual | fields)
 
@@ -79,8 +80,7 @@ class Recipe:
 def build(network: nn.Module | Callable[[], nn.Module], seed: int = 0) -> nn.Module:
     """`network` itself, or what it makes under this seed if it is a class or a function."""
     if callable(network) and not isinstance(network, nn.Module):
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with chance(seed):
             network = network()
     if not isinstance(network, nn.Module):
         raise TypeError(f"a network should be an nn.Module, not {type(network).__name__}")

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from course.data.generators import seeded
 from course.predictor import Predictor
 from course.task import Task
+from course.training.machine import chance
 from course.training.recipe import Recipe
 
 OLD_BLIND = ". If the task is another one with a new kind of answer, give it a new `blind` too, or blind=None"
@@ -34,7 +35,11 @@ def _one_row_each(name: str, found: Tensor, rows: int) -> None:
 
 
 def rehearse_task(task: Task) -> None:
-    for n in sorted({*task.train_sizes, *task.test_sizes}):
+    sizes = sorted({*task.train_sizes, *task.test_sizes})
+    if task.takes:
+        with _doing(f"in the task {task.name!r}"):
+            task.check_size(sizes[-1], task.takes)
+    for n in sizes:
         rows = 7 if n != 7 else 5  # unlike n, so that no mistaken axis fits by chance
         place = f"in the task {task.name!r}, at n = {n}"
         with _doing(f"{place}, sample({rows}, {n}, generator)"):
@@ -53,8 +58,11 @@ def rehearse_task(task: Task) -> None:
                 task.scores(inputs, task.blind_answers(inputs))
 
 
-def rehearse(recipe: Recipe, network: nn.Module) -> None:
-    """The loss and, on a task, the answer and its score at each size. The network is on the CPU, and is unchanged."""
+def rehearse(recipe: Recipe, network: nn.Module, seed: int = 0) -> None:
+    """The loss and, on a task, the answer and its score at each size.
+
+    The network is on the CPU. It is unchanged, except that a lazy layer gets its starting weights, from `seed`.
+    """
     name, model = type(network).__name__, Predictor(recipe, network)
     task = recipe.task if recipe.on_task else None
     if not any(parameter.requires_grad for parameter in network.parameters()):
@@ -62,7 +70,7 @@ def rehearse(recipe: Recipe, network: nn.Module) -> None:
     advice = ""
     if recipe.task and not task:
         advice = f"\nFor another kind of network, fit course.tasks.{recipe.task.name.replace('-', '_')} instead."
-    with torch.random.fork_rng(devices=[]), model.evaluating():
+    with chance(seed), model.evaluating():
         for step in range(len(task.train_sizes) if task else 1):
             rows = min(recipe.batch_size, 29 if task else 2)
             inputs, *labels = recipe.data(rows, seeded(step), step)

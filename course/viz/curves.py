@@ -1,6 +1,7 @@
 """A loss curve that moves while a model trains."""
 
 import math
+import textwrap
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from course.viz.style import bundle, figure, png
+
+TITLE_WIDTH = 76  # letters in a line
 
 
 class LiveCurve:
@@ -55,7 +58,7 @@ class LiveCurve:
 
     def draw(self) -> Figure:
         fig, ax = figure(7.5, 2.8, fixed=True)
-        fig.subplots_adjust(left=0.11, right=0.97, bottom=0.17, top=0.88)
+        fig.subplots_adjust(left=0.11, right=0.97, bottom=0.17)
         ax.plot(list(self.losses), list(self.losses.values()), linewidth=1, label="training loss")
         if self.validations:
             ax.plot(list(self.validations), list(self.validations.values()), "o--", ms=4, label=self.validation_label)
@@ -68,7 +71,10 @@ class LiveCurve:
         step, loss = next(reversed(self.losses.items()))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel="step", ylabel="loss", xlim=(0, max(self.steps, 1)))
-        ax.set_title(f"{self.title}: loss {loss:.3g} at step {step:,} of {self.steps:,}{self.time_left(step)}")
+        state = f"loss {loss:.3g} at step {step:,} of {self.steps:,}{self.time_left(step)}"
+        title = textwrap.wrap(f"{self.title}: {state}", TITLE_WIDTH, max_lines=3)
+        fig.subplots_adjust(top=0.88 - 0.07 * (len(title) - 1))
+        ax.set_title("\n".join(title), parse_math=False)
         return fig
 
     def time_left(self, step: int) -> str:

@@ -1,6 +1,7 @@
 """The plot of what `evaluate` and `compare` return."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,11 @@ from matplotlib.ticker import PercentFormatter
 from course.viz.style import GREY, bundle, figure, png
 
 MARKERS = "osD^vP"
+
+
+def _text(name: Any, width: int) -> str:
+    """A user's name in lines that fit, and not read as a formula."""
+    return textwrap.fill(str(name), width).replace("$", r"\$")
 
 
 def draw_scores(scores: Sequence[dict[str, Any]], metrics: Sequence[str] = ()) -> Figure:
@@ -36,14 +42,14 @@ def draw_scores(scores: Sequence[dict[str, Any]], metrics: Sequence[str] = ()) -
                 ax.plot([place - 0.4, place + 0.4], [score["blind"]] * 2, "--", color=GREY)
             drawn.append(f"{name}, {metric} at {score['trial']}: {score['value']:.3g}")
         ax.set_xticks(range(len(trials)), trials, rotation=25 * (len(trials) * columns > 7))
-        ax.set(xlim=(-0.5, len(trials) - 0.5), xlabel="test inputs", ylabel=str(metric).replace("$", r"\$"))
+        ax.set(xlim=(-0.5, len(trials) - 0.5), xlabel="test inputs", ylabel=_text(metric, 28))
         if all(score.get("share") for score in shown):
             ax.set_ylim(-0.03, 1.03)
             ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if "blind" in scores[0]:
         (marks["untrained"],), (marks["blind"],) = (axes[0, 0].plot([], [], mark, color=GREY) for mark in ("x", "--"))
-    names = [str(name).replace("$", r"\$") for name in marks]
-    fig.legend(list(marks.values()), names, loc="outside lower center", ncols=min(len(marks), 5))
+    across = min(len(marks), 5, max(1, 80 // (6 + max(len(str(name)) for name in marks))))
+    fig.legend(list(marks.values()), [_text(name, 70) for name in marks], loc="outside lower center", ncols=across)
     fig.suptitle("Scores on fresh inputs, with 95% intervals", x=0.02, ha="left", fontsize=11)
     vars(fig)["_repr_mimebundle_"] = lambda **_: bundle(png(fig), "; ".join(drawn) + ".")
     return fig

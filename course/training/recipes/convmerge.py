@@ -130,7 +130,6 @@ CONVMERGE = Recipe.for_task(
     takes=InputLimits(N, N, low=0, high=HIGH - 1),
     answer=apply,
     trials=(sorting_distinct.trial(N, 10_000, {"MSEE": 3.398}),),
-    mixed_precision=False,  # eight bits of precision cannot tell 250 values apart
 )
 CONVMERGE_PLAIN = dataclasses.replace(
     CONVMERGE,

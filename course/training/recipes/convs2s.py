@@ -95,7 +95,6 @@ CONVS2S = Recipe.for_task(
         dataclasses.replace(FORCED_TRIAL, label="given the true prefix", answer=given_true_prefix),
     ),
     validation_rows=32,
-    mixed_precision=False,  # eight bits of precision are too few for an error of a tenth in a hundred
 )
 CONVS2S_FORCED = dataclasses.replace(CONVS2S, name="convs2s-forced", loss=true_prefix_loss, steps=1000)
 RECIPES = [CONVS2S, CONVS2S_FORCED]

@@ -41,6 +41,5 @@ MERGE_NETWORK = Recipe.for_task(
     takes=InputLimits(1, 10_000, chunk=2**18),
     answer=answer,
     trials=tuple(sorting_signed.trial(n, 10_000 if n < 100 else 1000) for n in sorting_signed.test_sizes),
-    mixed_precision=False,  # errors add up from layer to layer
 )
 RECIPES = [MERGE_NETWORK]

@@ -56,9 +56,10 @@ def real_trial(n: int, rows: int) -> Trial:
     def inputs(rows: int, generator: Generator) -> Tensor:
         return 100 * reals(rows, n, generator).double() - 50
 
-    return Trial(
-        f"reals, n = {n}", rows, inputs, score_reals, lambda values: sorting_integers.blind_answers(values) - 49.5
-    )
+    def blind(values: Tensor) -> Tensor:
+        return sorting_integers.blind_answers(values) - 49.5
+
+    return Trial(f"reals, n = {n}", rows, inputs, score_reals, blind, solve=sorting_integers.labels)
 
 
 CONVS2S_NUMERALS = Recipe.for_task(
@@ -74,6 +75,5 @@ CONVS2S_NUMERALS = Recipe.for_task(
     answer=answer,
     trials=(integer_trial(128, 10_000), integer_trial(37, 10_000), real_trial(128, 1000), real_trial(37, 1000)),
     validation_rows=32,
-    mixed_precision=False,  # the tally must be right to half a count in 128
 )
 RECIPES = [CONVS2S_NUMERALS]

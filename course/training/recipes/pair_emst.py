@@ -70,6 +70,5 @@ PAIR_EMST = Recipe.for_task(
     answer=answer,
     trials=tuple(trial(n, dim, rows) for n, rows in [(10, 20_000), (50, 3000), (1000, 10)] for dim in (2, 3)),
     validation_rows=2048,
-    mixed_precision=False,  # close lengths must stay apart
 )
 RECIPES = [PAIR_EMST]

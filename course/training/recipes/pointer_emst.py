@@ -60,7 +60,8 @@ def plain_recipe(name: str, labels: Labels, rule: Rule, fixed: int | None = None
     def everything(points: Tensor, answers: Tensor) -> dict[str, Tensor]:
         return tokens(points, answers) | trees.scores(points, answers)
 
-    test = dataclasses.replace(trees.trial(10, 2000), score=everything, blind=functools.partial(commonest, labels))
+    blind = functools.partial(commonest, labels)
+    test = dataclasses.replace(trees.trial(10, 2000), score=everything, blind=blind, solve=labels)
     forced = dataclasses.replace(test, label="n = 10, given the true prefix", score=tokens, answer=given_true_prefix)
     return Recipe.for_task(
         trees,
@@ -78,7 +79,6 @@ def plain_recipe(name: str, labels: Labels, rule: Rule, fixed: int | None = None
         decay=False,
         clip=None,
         fixed=fixed,
-        mixed_precision=True,
     )
 
 
@@ -141,6 +141,5 @@ POINTER_EMST = Recipe.for_task(
     takes=InputLimits(1, 2000, dims=(2,)),
     answer=lambda model, points: edges(extends_tree, model, to_unit_box(points)),
     trials=(trees.trial(10, 10_000), trees.trial(20, 5000), trees.trial(50, 500)),
-    mixed_precision=True,
 )
 RECIPES = [ORIGINAL, POINTER_EMST]

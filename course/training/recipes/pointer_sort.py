@@ -63,6 +63,5 @@ POINTER_SORT = Recipe.for_task(
         *(sorting.trial(n, 10_000, {"arrays right": share}) for n, share in PUBLISHED.items()),
         *(sorting.trial(n, 5000) for n in (50, 200)),
     ),
-    mixed_precision=False,  # close values must stay apart
 )
 RECIPES = [POINTER_SORT]

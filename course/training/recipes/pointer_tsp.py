@@ -72,6 +72,5 @@ POINTER_TSP = Recipe.for_task(
     takes=InputLimits(1, 100, dims=(2,), chunk=128),
     answer=answer,
     trials=(*trials(10, 1000, 2.87), *trials(20, 1000, 3.88)),
-    mixed_precision=True,
 )
 RECIPES = [POINTER_TSP]

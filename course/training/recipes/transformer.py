@@ -7,11 +7,11 @@ from torch import Generator, Tensor, nn
 
 from course.data.generators import distinct_integers, integers, reals
 from course.data.scaling import to_unit_box
+from course.limits import InputLimits
 from course.models.transformer import OneLayerSorter, TransformerSorter
 from course.models.tree_transformer import TreeTransformer
 from course.tasks import sorting_tokens, trees
 from course.training.recipe import Batch, Recipe
-from course.training.recipes.pointer_emst import POINTER_EMST
 from course.training.soap import Soap
 
 
@@ -76,7 +76,7 @@ TRANSFORMER_EMST = Recipe.for_task(
     optimizer=functools.partial(soap, lr=4e-3, weight_decay=0),
     steps=40_000,
     batch_size=192,
-    takes=POINTER_EMST.takes,
+    takes=InputLimits(1, 500, dims=(2,)),
     answer=lambda model, points: model.answer(to_unit_box(points)),
     trials=(trees.trial(10, 5000), trees.trial(20, 2000), trees.trial(50, 100)),
 )
