@@ -84,13 +84,21 @@ def test_untouched_scores_nothing_and_worked_scores_everything(number, tmp_path)
     rows = grade(tmp_path / "in", tmp_path / "out", "--seed", "31", number=number)
     assert rows["last only"]["score"] == rows["last only"][exercises[-1].name] == str(exercises[-1].points)
     total = str(sum(exercise.points for exercise in exercises))
-    assert list(rows["worked"]) == ["student", "score", "max_score", "status", *(e.name for e in exercises), "late"]
+    assert list(rows["worked"]) == [
+        "student",
+        "score",
+        "max_score",
+        "status",
+        *(e.name for e in exercises),
+        "late",
+        "row",
+    ]
     page = (tmp_path / "out/feedback/worked.html").read_text("utf-8")
     assert list(rows["worked"].values())[1:4] == [total, total, "published solution"], page
     assert list(rows["untouched"].values())[1:4] == ["0", total, "ok"]
     record = json.loads((tmp_path / "out/grades.json").read_text("utf-8"))
-    assert (record["format"], record["lesson"], record["seed"]) == (1, number, 31)
-    assert set(record["students"][1]["outcomes"].values()) == {"blank"}
+    assert (record["format"], record["lesson"], record["seed"]) == (2, number, 31)
+    assert (tmp_path / "out/feedback/untouched.html").read_text("utf-8").count(": not written, 0") == len(exercises)
 
 
 def test_code_is_parsed_on_one_thread(tmp_path, monkeypatch):

@@ -1,12 +1,13 @@
 """Finding the students, and cutting their answers out of their notebooks."""
 
-import io
 import json
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import torch
+from handing_in import zipped
 from torch import nn
 
 from course.exercises import ModuleExercise, lesson_exercises, lessons
@@ -76,11 +77,9 @@ LAYOUTS = {
 }
 
 
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    return content.getvalue()
+def contents(files):
+    with ExitStack() as archives:
+        return {file.path: file.read() for file in notebooks(files, archives)}
 
 
 @pytest.mark.parametrize(("paths", "names"), LAYOUTS.values(), ids=LAYOUTS)
@@ -90,7 +89,7 @@ def test_layouts(paths, names, tmp_path):
     for source in ("class", "class.zip"):
         students = find_students(tmp_path / source)
         assert list(students) == names
-        assert all(next(notebooks(files)).read() == b"text" for files in students.values())
+        assert all(set(contents(files).values()) == {b"text"} for files in students.values())
 
 
 def test_lateness_is_read_from_its_place_in_the_name():
@@ -103,8 +102,20 @@ def test_a_student_may_hand_in_a_zip(tmp_path):
     (tmp_path / "ada.zip").write_bytes(zipped({"work\\01.ipynb": "text"}))
     (tmp_path / "bo.zip").write_bytes(b"damaged")
     students = find_students(tmp_path)
-    assert [file.path for file in notebooks(students["ada"])] == ["ada.zip/work/01.ipynb"]
-    assert list(notebooks(students["bo"])) == []
+    assert contents(students["ada"]) == {"ada.zip/work/01.ipynb": b"text"}
+    with pytest.raises(ValueError, match="cannot be opened as a zip"):
+        contents(students["bo"])
+
+
+def test_names_in_a_zip_are_utf8_where_they_say_who_is_who(tmp_path):
+    mac, windows = (zipped({"ZoXX.ipynb": "text"}).replace(b"XX", name) for name in ("ë".encode(), b"\x89l"))
+    (tmp_path / "mac.zip").write_bytes(mac)
+    (tmp_path / "windows.zip").write_bytes(windows)
+    assert list(find_students(tmp_path / "mac.zip")) == ["Zoë"]
+    with pytest.raises(ValueError, match="unpack it, and give the folder"):
+        find_students(tmp_path / "windows.zip")
+    for files in (find_students(tmp_path)["windows"], find_students(tmp_path / "windows.zip", "Zoë")["Zoë"]):
+        assert list(contents(files).values()) == [b"text"]
 
 
 def test_a_student_with_only_clutter_keeps_a_row(tmp_path):

@@ -1,60 +1,172 @@
-"""What the first release handed out and wrote. It graded stored/half-done-01.ipynb into stored/marks-1."""
+"""What earlier releases handed out and wrote.
 
-import csv
+In stored/, the first release graded half-done-01.ipynb into marks-1, and done-02-first-edition.ipynb into
+marks-1-first-edition. The second graded DOWNLOAD into marks-1-added, and added a late notebook of libo_1817's; that
+table was then edited by hand.
+"""
+
 import json
-from dataclasses import replace
+import shutil
 from pathlib import Path
 
 import pytest
+from handing_in import (
+    BLANK,
+    DOUBLE,
+    MERGE,
+    PRIVATE,
+    STORED,
+    WRONG,
+    add,
+    column,
+    edit,
+    grade,
+    notebook,
+    remember_outcomes,
+    save,
+    snapshot,
+    table,
+    uploaded,
+    write,
+)
 
-from course.cli import main
-from course.exercises import lesson_exercises
-from course.teaching.grading import marking
-from course.teaching.grading.cells import fingerprint, read_notebook
-from course.teaching.grading.programs import find_programs
-from course.teaching.grading.released import RELEASED
+from course.exercises import lesson_exercises, lessons
+from course.teaching.address import Address
+from course.teaching.grading.cells import fingerprint
+from course.teaching.grading.marking import released_exercises
+from course.teaching.render import render
 
-STORED = Path(__file__).parent / "stored"
+ROOT = Path(__file__).parents[1]
+FIRST_EDITION = (STORED / "done-02-first-edition.ipynb").read_bytes()
+DOWNLOAD = {
+    "download/byronada_1815_901_a.ipynb": notebook(MERGE, DOUBLE),
+    "download/libo_1817_902_a.ipynb": notebook(WRONG, DOUBLE),
+    "download/müllerzoë_LATE_1816_903_a.ipynb": notebook(MERGE),
+    "download/ngcy_1818_904_a.pdf": "%PDF",
+}
+PRIVATELY = ["--exercises", "private.py"]
 
 
-def first_student(marks):
-    with (marks / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        row = next(csv.DictReader(file))
-    return row, json.loads((marks / "grades.json").read_text("utf-8"))["students"][0]
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    remember_outcomes(monkeypatch)
+    save({**DOWNLOAD, "private.py": PRIVATE, "mail.ipynb": notebook(MERGE)})
+
+
+def holds(rows, old):
+    """But for the ' that keeps a spreadsheet from reading a cell as a formula."""
+    return all(rows[name][title].removeprefix("'") == cell for name, row in old.items() for title, cell in row.items())
+
+
+@pytest.mark.parametrize(("stored", "words"), [("marks-1", []), ("marks-1-added", PRIVATELY)])
+@pytest.mark.parametrize("pages", ["kept", "deleted"])
+def test_a_folder_of_format_1_opens_whole(stored, words, pages):
+    shutil.copytree(STORED / stored, "marks")
+    if pages == "deleted":
+        shutil.rmtree("marks/feedback")
+    old, files = table(), snapshot()
+    assert uploaded() == {name: row["score"] for name, row in old.items()} and snapshot() == files
+    rows = add("mail.ipynb", "--student", "New", *words)
+    assert rows.keys() == {*old, "New"} and holds(rows, old)
+    assert snapshot().items() >= {(name, page) for name, page in files.items() if name.endswith(".html")}
+    assert json.loads(snapshot()["grades.json"])["format"] == 2
+
+
+@pytest.mark.parametrize("pages", ["kept", "deleted"])
+def test_its_edits_outlast_the_same_download_and_not_new_work(pages):
+    shutil.copytree(STORED / "marks-1-added", "marks")
+    if pages == "deleted":
+        shutil.rmtree("marks/feedback")
+    edit("byronada_1815", late="yes")
+    old = table()
+    assert add("download", *PRIVATELY).keys() == old.keys() and holds(table(), old)
+    save({name: notebook(BLANK, DOUBLE) for name in DOWNLOAD if "byron" in name or "zoë" in name})
+    add("download", *PRIVATELY)
+    assert uploaded() == {"byronada_1815": "2", "Di Oral": "4", "libo_1817": "3", "zoe@example.edu": "2"}
+    assert column("note")["byronada_1815"] == "'-0.5 for style"
+
+
+def test_renamed_rows_with_equal_marks_are_told_apart_by_their_places():
+    outcomes = {exercise.name: "wrong" for exercise in lesson_exercises("01")}
+    students = [{"student": name, "notebook": f"{name}.ipynb", "outcomes": outcomes} for name in ("a", "b", "c")]
+    save({"marks/grades.json": json.dumps({"format": 1, "lesson": "01", "seed": 0, "students": students})})
+    row = {"score": 0, "max_score": 5, "status": "ok"} | dict.fromkeys(outcomes, 0)
+    write([{"student": name} | row for name in ("z@example.edu", "b", "y@example.edu")])
+    add("mail.ipynb", "--student", "a")
+    assert column("score") == {"b": "0", "y@example.edu": "0", "z@example.edu": "1"}
+
+
+def test_private_exercises_forgotten_in_format_1_are_asked_for(capsys):
+    shutil.copytree(STORED / "marks-1", "marks")
+    add("download/byronada_1815_901_a.ipynb", *PRIVATELY)
+    assert "double is not marked in marks, for 1 of 3, such as müllerzoë_1816" in capsys.readouterr().out
+    add("download", *PRIVATELY)
+    assert set(column("max_score").values()) == {"7"} and uploaded()["müllerzoë_1816"] == "1"
 
 
 @pytest.mark.slow
-def test_a_half_done_notebook_is_marked_as_before(tmp_path):
-    old_row, old_entry = first_student(STORED / "marks-1")
-    (tmp_path / old_entry["notebook"]).write_bytes((STORED / "half-done-01.ipynb").read_bytes())
-    assert main(["grade", str(tmp_path / old_entry["notebook"]), "--lesson", "01", "--out", str(tmp_path / "out")]) == 0
-    row, entry = first_student(tmp_path / "out")
-    assert list(row.items())[: len(old_row)] == list(old_row.items()) and row["score"] == "2"
-    assert entry.items() >= old_entry.items()
+def test_a_half_done_notebook_is_marked_as_before():
+    save({"class/byronada_LATE_1815_90210_01_merge_sort.ipynb": (STORED / "half-done-01.ipynb").read_bytes()})
+    assert grade("class")["byronada_1815"].items() >= table(STORED / "marks-1")["byronada_1815"].items()
 
 
-@pytest.mark.parametrize("lesson", RELEASED)
-def test_a_released_exercise_may_retire_but_not_vanish(lesson):
-    assert RELEASED[lesson].keys() <= {exercise.name for exercise in lesson_exercises(lesson)}
+def worked(number, without=""):
+    (source,) = ROOT.glob(f"solutions/src/{number}_*.py")
+    cells = render(source, True, Address()).cells
+    gone = (f"answer-{without}", f"check-{without}")
+    kept = [cell for cell in cells if cell.metadata.get("nbgrader", {}).get("grade_id") not in gone]
+    assert len(kept) == len(cells) - 2 * bool(without)
+    return json.dumps({"cells": kept})
 
 
-@pytest.mark.parametrize("retires", [True, False])
-def test_a_notebook_is_marked_on_what_it_set(retires):
-    first, *rest = (replace(e, retired=False) for e in lesson_exercises("01") if e.name in RELEASED["01"])
-    added = replace(lesson_exercises("00")[0], lesson="01", retired=False)
-    today = [replace(first, retired=retires), *rest, added]
-    old = read_notebook((STORED / "half-done-01.ipynb").read_bytes())
-    assert [exercise.name for exercise in marking.set_by(old, today)] == list(RELEASED["01"])
-    sources = [f"def {first.name}(): ...", f'check("{added.name}", None)']  # the retired one is shown, and not set
-    new = read_notebook(json.dumps({"cells": [{"cell_type": "code", "source": s} for s in sources]}).encode())
-    assert marking.set_by(new, today) == today[retires:]
+def marks(row):
+    return row["score"], row["max_score"], "another edition" in row["status"]
 
 
-def test_a_released_solution_is_known_after_the_reference_has_changed(monkeypatch):
-    monkeypatch.setattr(marking.inspect, "getsource", lambda reference: "rewritten = True")
-    exercises = [exercise for exercise in lesson_exercises("01") if exercise.name in RELEASED["01"]]
-    answers = find_programs(read_notebook((STORED / "half-done-01.ipynb").read_bytes()).statements, [*RELEASED["01"]])
-    assert [e.name for e in exercises if marking.is_published(e, answers[e.name][0])] == ["compare_exchange"]
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "name", "score"),
+    [("00", "count_unmoved", 4), ("02", "neighbour_layers", 5), ("08", "untrained_shares", 6)],
+)
+def test_deleting_an_exercise_does_not_lower_the_maximum(number, name, score):
+    save({"ada.ipynb": worked(number, without=name)})
+    assert marks(grade("ada.ipynb", lesson=number)["ada"]) == (str(score), str(score + 1), False)
+
+
+@pytest.mark.slow
+def test_another_edition_is_named_and_can_be_chosen(capsys):
+    save({"class/ada.ipynb": FIRST_EDITION, "class/bo.ipynb": worked("02")})
+    assert list(map(marks, grade("class", lesson="02").values())) == [("5", "6", True), ("6", "6", False)]
+    assert "--add --edition 1" in capsys.readouterr().out
+    rows = add("class", "--edition", "1", lesson="02")
+    assert list(map(marks, rows.values())) == [("5", "5", False), ("5", "5", True)]
+
+
+@pytest.mark.slow
+def test_a_folder_graded_on_the_first_edition_stays_on_it():
+    shutil.copytree(STORED / "marks-1-first-edition", "marks")
+    save({"class/bo.ipynb": FIRST_EDITION, "class/cy.ipynb": worked("02")})
+    rows = add("class", lesson="02")
+    assert list(map(marks, rows.values())) == [("5", "5", False), ("5", "5", False), ("5", "5", True)]
+
+
+@pytest.mark.slow
+def test_a_retired_exercise_counts_only_in_its_edition():
+    answer = """def detokenise(tokens, values):
+    low, high = values.amin(dim=1, keepdim=True), values.amax(dim=1, keepdim=True)
+    return snap(low + tokens * ((high - low) / (VALUES - 1)), values)"""
+    save({"ada.ipynb": notebook('begin("07")', answer)})
+    assert "detokenise" not in grade("ada.ipynb", lesson="07")["ada"]
+    row = add("ada.ipynb", "--edition", "1", lesson="07")["ada"]
+    assert (row["detokenise"], row["max_score"]) == ("1", "6") and "halves" not in row
+
+
+@pytest.mark.parametrize("number", lessons())
+def test_every_exercise_is_found_in_the_editions_that_set_it(number):
+    released, exercises = released_exercises(number), lesson_exercises(number)
+    assert released[-1] == [exercise.name for exercise in exercises if not exercise.retired]
+    assert {name for names in released for name in names} == {exercise.name for exercise in exercises}
 
 
 def test_comments_and_layout_do_not_hide_a_copy():

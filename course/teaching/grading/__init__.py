@@ -3,9 +3,13 @@
 submissions  who handed in which files
 cells        a notebook's code, as statements that say which names they set and use
 programs     the few statements that one answer needs
-worker       runs one such program, and checks the answer that it defines
-process      keeps the worker within its limits
-marking      one student's marks and status; `released` says what the first release set
-report       enters results in a `folder` of marks, with feedback pages
-roster       the class as Canvas or Moodle knows it; `tables` reads and writes the files
+marking      reads a hand-in, and has each of its answers tried
+process      tries programs in a `worker`, which is kept within its limits and under `confinement`
+record       the facts that a `folder` of marks keeps; `format1` reads an older folder
+views        everyone's marks, made from the record
+edits        grades.csv, and what the instructor has changed in it
+report       the feedback pages, and what is printed
+lessons      folders of marks, by lesson
+roster       the class as Canvas or Moodle knows it, read from their `exports`; `tables` reads and writes CSV
+columns      where a lesson's marks go; `upload` says which of them are new
 """

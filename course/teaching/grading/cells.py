@@ -44,6 +44,8 @@ class Statement:
 @dataclass(frozen=True)
 class Notebook:
     statements: list[Statement]
+    code: list[list[str]]  # each code cell, and words by which a student can find it
+    lines: set[str]  # of all its cells
     lessons: set[str]  # what its title and its setup cell say that it is
     asked: set[str]  # the exercises that it has a cell or a check for
     private: set[str]  # those of them that an instructor added
@@ -60,15 +62,20 @@ def read_notebook(content: bytes) -> Notebook:
         raise ValueError(f"it holds more than {MAX_CODE:,} characters of code")
     lessons = {number for _, text in cells for number in re.findall(r"\A# (\d\d) ·", text)}
     lessons |= {number for text in code for number in re.findall(r"^begin\([\"'](\d\d)[\"']", text, re.MULTILINE)}
-    statements = [
-        replace(found, cell=place, where=where)
-        for place, (text, where) in enumerate(zip(code, landmarks(cells)), 1)
-        for found in read_cell(text)
-    ]
     private = {name for text in code for name in re.findall(r"^check_examples\([\"'](\w+)", text, re.MULTILINE)}
     asked = {name for text in code for name in re.findall(r"\bcheck\(\s*[\"'](\w+)", text)}
     asked |= {name for text in code if text.startswith("# Exercise") for s in read_cell(text) for name in s.binds}
-    return Notebook(statements, lessons, asked | private, private)
+    placed = [[text, where] for text, where in zip(code, landmarks(cells))]
+    lines = {line for _, text in cells for line in text.splitlines()}
+    return Notebook(statements_in(placed), placed, lines, lessons, asked | private, private)
+
+
+def statements_in(code: list[list[str]]) -> list[Statement]:
+    return [
+        replace(found, cell=place, where=where)
+        for place, (text, where) in enumerate(code, 1)
+        for found in read_cell(text)
+    ]
 
 
 def landmarks(cells: list[tuple[str, str]]) -> Iterator[str]:

@@ -1,170 +1,139 @@
-"""One student's marks and status."""
+"""Read a student's hand-in, and run the answers in a notebook."""
 
-import hashlib
 import inspect
 import re
-from dataclasses import dataclass, field
-from itertools import islice
+from contextlib import ExitStack
 
-from course.exercises import Exercise
-from course.teaching.grading.cells import Notebook, fingerprint, read_notebook
+from course.exercises import Exercise, lesson_exercises
+from course.teaching import editions
+from course.teaching.grading.cells import Notebook, fingerprint, read_notebook, statements_in
 from course.teaching.grading.process import Process, Settings
 from course.teaching.grading.programs import find_programs
-from course.teaching.grading.released import RELEASED
+from course.teaching.grading.record import Answer, HandIn, Work
 from course.teaching.grading.submissions import Entry, is_late, notebooks
-from course.teaching.grading.worker import Outcome, Program
+from course.teaching.grading.worker import Program
+from course.teaching.notebooks import digest
 from course.teaching.private import is_private
 
-MAX_OPENED, MAX_GRADED = 50, 3  # notebooks of one student
-FLAGGED = ("timeout", "out of memory", "crash", "error", "reference")  # the outcomes that `status` names
-Answers = dict[str, list[Program]]
+MAX_OPENED, MAX_GRADED = 200, 20  # notebooks of one student, and different ones of this lesson
+Programs = dict[str, dict[Program, bool]]  # each exercise's versions, and whether each is the published solution
 
 
-@dataclass
-class Submission:
-    student: str
-    answers: dict[str, Answers] = field(default_factory=dict)  # by the notebook's path
-    status: str = ""  # why there are none
-    remarks: list[str] = field(default_factory=list)
-    source: str = ""  # the path of one of the files
-    digest: str = ""  # of the notebooks
-    late: bool = False
-    private: set[str] = field(default_factory=set)  # the instructor's exercises that the notebooks set
-    published: set[Program] = field(default_factory=set)  # the answers that are the published ones, unchanged
-
-
-@dataclass(frozen=True)
-class Mark:
-    exercise: Exercise
-    outcome: Outcome
-    code: str = ""
-    ran: bool = True  # False if a part was left out, as for a syntax error, so that a hint would miss the point
-    program: Program | None = None  # the version that was marked
-
-    @property
-    def points(self) -> int:
-        return self.exercise.points if self.outcome.status == "right" else 0
-
-
-@dataclass(frozen=True)
-class Result:
-    student: str
-    status: str
-    marks: list[Mark]
-    notebook: str
-    remarks: list[str]
-
-    @property
-    def score(self) -> int:
-        return sum(mark.points for mark in self.marks)
-
-    @property
-    def max_score(self) -> int:
-        return sum(mark.exercise.points for mark in self.marks)
-
-
-def read_submission(student: str, files: list[Entry], exercises: list[Exercise]) -> Submission:
-    """The answers in each of the student's notebooks of this lesson.
-
-    All parsing belongs here, since marking runs on several threads and `ast.parse` is not safe on them in early
-    releases of Python 3.11 (CPython's gh-106905).
-    """
+def read_hand_in(student: str, files: list[Entry], exercises: list[Exercise], works: dict[str, Work]) -> HandIn:
+    """The code of each of the student's notebooks of this lesson goes into `works`."""
     lesson = exercises[0].lesson
-    found = list(islice(notebooks(files), 20 * MAX_OPENED))
-    # A student who hands in their whole copy of the course hands in its worked notebooks too.
-    found = [file for file in found if "solutions" not in file.parts[1:-1]] or found
-    submission = Submission(student, source=files[0].path if files else "", late=any(is_late(f.path) for f in files))
+    graded: dict[str, str] = {}
+    reasons: dict[str, tuple[str, str]] = {}  # a status and a remark, for each file that is not graded
+    with ExitStack() as archives:
+        found = notebooks(files, archives)
+        # A student who hands in their whole copy of the course hands in its worked notebooks too.
+        found = [file for file in found if "solutions" not in file.parts[1:-1]] or found
+        # Backups and copies have longer names than the notebook itself.
+        found.sort(key=lambda file: (lesson not in file.parts[-1], len(file.parts[-1])))
+        for place, file in enumerate(found):
+            if place == MAX_OPENED or len(graded) == MAX_GRADED:
+                limits = f"only {MAX_OPENED} notebooks are opened, and {MAX_GRADED} different ones graded"
+                reasons = {file.path: ("too many notebooks", limits), **reasons}
+                break
+            try:
+                notebook = read_notebook(file.read())
+            except ValueError as error:
+                reasons[file.path] = "not a notebook", str(error)
+                continue
+            if reason := other_lesson(notebook, exercises):
+                reasons[file.path] = "wrong lesson", reason
+            elif (key := digest(work := work_in(notebook, lesson))) not in graded.values():
+                graded[file.path], works[key] = key, work
+    statuses = [status for status, _ in reasons.values() if not graded or status == "too many notebooks"]
+    remarks = [f"{path} was not graded: {reason}." for path, (_, reason) in reasons.items()]
     if not found:
         listed = ", ".join(file.path for file in files[:10])
-        submission.status = "not a notebook" if files else "missing"
-        submission.remarks = [f"No notebook was found among: {listed}." if files else "Nothing was handed in."]
-        return submission
-    digest = hashlib.sha256()
-    for file in sorted(found, key=lambda file: lesson not in file.parts[-1])[:MAX_OPENED]:
-        try:
-            digest.update(content := file.read())
-            notebook = read_notebook(content)
-        except ValueError as error:
-            status, reason = "not a notebook", str(error)
-        else:
-            status, reason = "wrong lesson", f"it holds none of the exercises of lesson {lesson}"
-            answers = find_programs(notebook.statements, [exercise.name for exercise in set_by(notebook, exercises)])
-            if notebook.lessons and lesson not in notebook.lessons:  # it may well show this lesson's answers
-                reason = f"it is lesson {min(notebook.lessons)}, not lesson {lesson}"
-            elif notebook.lessons or any(answers.values()):
-                if len(submission.answers) < MAX_GRADED:
-                    submission.answers[file.path] = answers
-                    submission.private |= notebook.private
-                    for exercise in exercises:
-                        submission.published |= {p for p in answers.get(exercise.name, []) if is_published(exercise, p)}
-                    continue
-                reason = f"only {MAX_GRADED} notebooks are tried"
-        submission.status = submission.status or status
-        submission.remarks.append(f"{file.path} was not graded: {reason}.")
-    submission.digest = digest.hexdigest()[:16]
-    return submission
+        statuses = ["not a notebook" if files else "missing"]
+        remarks = [f"No notebook was found among: {listed}." if files else "Nothing was handed in."]
+    return HandIn(
+        student=student,
+        source=files[0].path if files else "",
+        named=False,
+        late=any(is_late(file.path) for file in files),
+        notebooks=graded,
+        status=statuses[0] if statuses else "",
+        remarks=remarks,
+    )
 
 
-def set_by(notebook: Notebook, exercises: list[Exercise]) -> list[Exercise]:
-    """A notebook of the first release still has the exercises retired since, and lacks those added since."""
-    released = RELEASED.get(exercises[0].lesson, {})
-    retired = {e.name for e in exercises if e.retired}
-    added = {e.name for e in exercises if released and e.name not in released and not is_private(e)}
-    is_old = bool(retired & notebook.asked) if retired else not added & notebook.asked
-    return [e for e in exercises if e.name not in (added if is_old else retired)]
+def other_lesson(notebook: Notebook, exercises: list[Exercise]) -> str:
+    lesson, names = exercises[0].lesson, {exercise.name for exercise in exercises}
+    if notebook.lessons:  # another lesson may well show this one's answers
+        return "" if lesson in notebook.lessons else f"it is lesson {min(notebook.lessons)}, not lesson {lesson}"
+    if any(names & statement.binds for statement in notebook.statements):
+        return ""
+    return f"it holds none of the exercises of lesson {lesson}"
+
+
+def released_exercises(lesson: str) -> list[list[str]]:
+    """The exercises of each released edition, known by their checks."""
+    names = [exercise.name for exercise in lesson_exercises(lesson)]
+    lines = [{line for cell in edition for line in cell.lines} for edition in editions.released(lesson)]
+    return [[name for name in names if editions.mark(f'{name} = check("{name}", {name})') in own] for own in lines]
+
+
+def work_in(notebook: Notebook, lesson: str) -> Work:
+    """A notebook's edition is only ever named, and never decides a mark. It has one if most of its lines are left."""
+    own = set(map(editions.mark, notebook.lines))
+    released = [{line for cell in edition for line in cell.lines} for edition in editions.released(lesson)]
+    share, edition = max([(0.5, 0), *((len(own & lines) / len(lines), n) for n, lines in enumerate(released, 1))])
+    return Work(
+        code=notebook.code,
+        asked=sorted(notebook.asked - notebook.private),
+        private=sorted(notebook.private),
+        edition=edition,
+        sets=released_exercises(lesson)[edition - 1] if edition else [],
+    )
+
+
+def programs_in(work: Work, exercises: list[Exercise]) -> Programs:
+    """All parsing belongs here, since marking runs on several threads and `ast.parse` is not safe on them in early
+    releases of Python 3.11 (CPython's gh-106905).
+    """
+    found = find_programs(statements_in(work["code"]), [exercise.name for exercise in exercises])
+    return {e.name: {program: is_published(e, program) for program in found[e.name]} for e in exercises}
 
 
 def is_published(exercise: Exercise, program: Program) -> bool:
-    if is_private(exercise):
-        return False
-    known = {fingerprint(inspect.getsource(exercise.reference)), RELEASED.get(exercise.lesson, {}).get(exercise.name)}
     definitions = [s.source for s in program.steps if re.search(rf"^(def|class) {program.name}\b", s.source, re.M)]
+    if is_private(exercise) or not definitions:
+        return False
     try:
-        return bool(definitions) and fingerprint(definitions[-1]) in known
+        return fingerprint(definitions[-1]) == fingerprint(inspect.getsource(exercise.reference))
     except RecursionError:  # hundreds of `elif`s nest deeper than any published answer
         return False
 
 
-def mark_submission(submission: Submission, exercises: list[Exercise], settings: Settings) -> Result:
-    if not submission.answers:
-        marks = [Mark(exercise, Outcome("absent", "")) for exercise in exercises if not exercise.retired]
-        return Result(submission.student, submission.status, marks, "", submission.remarks)
-    tried = {path: mark_notebook(answers, exercises, settings) for path, answers in submission.answers.items()}
-    best = max(tried, key=lambda path: sum(mark.points for mark in tried[path]))
-    marks, remarks = tried[best], submission.remarks
-    flags = [f"{mark.outcome.status}: {mark.exercise.name}" for mark in marks if mark.outcome.status in FLAGGED]
-    if all(mark.program in submission.published for mark in marks if not is_private(mark.exercise)):
-        flags.append("published solution")
-        remarks = ["The answers to the course's exercises are its published solutions, unchanged.", *remarks]
-    if len(tried) > 1:
-        flags.append("several notebooks")
-        remarks = [f"The best of these notebooks counts: {', '.join(tried)}.", *remarks]
-    return Result(submission.student, "; ".join(flags) or "ok", marks, best, remarks)
-
-
-def mark_notebook(answers: Answers, exercises: list[Exercise], settings: Settings) -> list[Mark]:
+def mark_notebook(programs: Programs, settings: Settings) -> dict[str, Answer]:
     process = Process(settings)
     solved: dict[str, Program] = {}
     try:
-        return [mark_exercise(e, answers[e.name], solved, process) for e in exercises if e.name in answers]
+        return {name: mark_exercise(name, versions, solved, process) for name, versions in programs.items()}
     finally:
         process.stop()
 
 
-def mark_exercise(exercise: Exercise, versions: list[Program], solved: dict[str, Program], process: Process) -> Mark:
+def mark_exercise(name: str, versions: dict[Program, bool], solved: dict[str, Program], process: Process) -> Answer:
     """Any right version earns the mark, and joins `solved`. Failing that, the latest real attempt is reported."""
     if not versions:
-        return Mark(exercise, Outcome("absent", f"No cell defines {exercise.name}. Has it been renamed or deleted?"))
+        message = f"No cell defines {name}. Has it been renamed or deleted?"
+        return Answer(status="absent", message=message, code="", ran=True, published=False)
     failures = []
-    for program in versions:
+    for program, published in versions.items():
+        outcome = process.try_program(program, solved)
         code = "\n\n".join(step.source for step in program.steps if step.source)
         ran = not any(step.problem for step in program.steps)
-        mark = Mark(exercise, process.try_program(program, solved), code, ran, program)
-        if mark.outcome.status == "right":
-            solved[exercise.name] = program
-            return mark
-        failures.append(mark)
-    if failures[0].outcome.status != "blank":
+        answer = Answer(status=outcome.status, message=outcome.message, code=code, ran=ran, published=published)
+        if outcome.status == "right":
+            solved[name] = program
+            return answer
+        failures.append(answer)
+    if failures[0]["status"] != "blank":
         return failures[0]
     # An import above a blank answer is no attempt: a lesson may draw its opening picture with the reference.
-    return min(failures, key=lambda mark: mark.outcome.status in ("blank", "reference"))
+    return min(failures, key=lambda answer: answer["status"] in ("blank", "reference"))

@@ -1,18 +1,15 @@
-"""Enter results in a folder of marks, with a feedback page for each student."""
+"""What is said about the marks: a page for each hand-in, and the lines that `course grade` prints."""
 
 import hashlib
 import re
-import shutil
-from datetime import datetime
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
 
 import jinja2
 
-from course.teaching.grading.folder import EARLIER, FEEDBACK, FIRST_COLUMNS, GRADEBOOK, RECORD, Folder, replace
-from course.teaching.grading.marking import Result, Submission
-from course.teaching.grading.process import Settings
+from course.teaching.grading.record import Record
+from course.teaching.grading.views import Result, Student, View
 
+FEEDBACK, EARLIER = "feedback", "earlier"
 WORDS = {
     "blank": "not written",
     "absent": "not found",
@@ -29,7 +26,7 @@ PAGE = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Lesson {{ settings.lesson }}: {{ result.student }}</title>
+<title>Lesson {{ record.lesson }}: {{ name }}</title>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 50rem; margin: 2rem auto; padding: 0 1rem; }
 body, pre { overflow-wrap: anywhere; }
@@ -40,29 +37,33 @@ pre { background: #f4f4f4; padding: 0.6rem; font-size: 0.85rem; white-space: pre
 </style>
 </head>
 <body>
-<h1>{{ result.student }}</h1>
-<p>Sort and Span, lesson {{ settings.lesson }}: <strong>{{ result.score }} of {{ result.max_score }}</strong></p>
-{% if late %}
+<h1>{{ name }}</h1>
+<p>Sort and Span, lesson {{ record.lesson }}: <strong>{{ row.score }} of {{ row.max_score }}</strong></p>
+{% if row.score != result.row.score %}
+<p>Your instructor set this score. The grader's was {{ result.row.score }}.</p>
+{% endif %}
+{% if row.late %}
 <p>This was handed in late.</p>
 {% endif %}
 {% for remark in result.remarks %}
 <p>{{ remark }}</p>
 {% endfor %}
-{% if result.notebook %}
-{% for mark in result.marks %}
-{% set status = mark.outcome.status %}
+{% if result.answers %}
+{% for exercise in exercises %}
+{% set answer = result.answers[exercise.name] %}
+{% set status = answer.status %}
 <section{% if status == "right" %} class="right"{% endif %}>
-<h2>{{ mark.exercise.name }}: {{ words.get(status, status) }}, {{ mark.points }} of {{ mark.exercise.points }}</h2>
-<pre>{{ mark.outcome.message }}</pre>
-{% if status != "right" and mark.ran %}
-<p>Hint: {{ mark.exercise.hints[0] }}</p>
+<h2>{{ exercise.name }}: {{ words.get(status, status) }}, {{ row[exercise.name] }} of {{ exercise.points }}</h2>
+<pre>{{ answer.message }}</pre>
+{% if status != "right" and answer.ran %}
+<p>Hint: {{ exercise.hint }}</p>
 {% endif %}
-{% if mark.code and status != "blank" %}
-<details><summary>The code that was run, without its comments</summary><pre>{{ mark.code }}</pre></details>
+{% if answer.code and status != "blank" %}
+<details><summary>The code that was run, without its comments</summary><pre>{{ answer.code }}</pre></details>
 {% endif %}
 </section>
 {% endfor %}
-<p>Graded from {{ result.notebook }}, on seed {{ settings.seed }}. Where an answer calls an earlier exercise that is
+<p>Graded from {{ result.notebook }}, on seed {{ record.seed }}. Where an answer calls an earlier exercise that is
 not right, it was given the reference for that one.</p>
 {% endif %}
 </body>
@@ -70,69 +71,28 @@ not right, it was given the reference for that one.</p>
 """)
 
 
-def prepare(out: Path) -> None:
-    """Make the folder, or say why not, before any time is spent on grading."""
-    for name in (GRADEBOOK, RECORD, FEEDBACK):
-        if (out / name).exists():
-            raise ValueError(f"{out / name} exists, and was left alone; pass --add to add to it, or another --out")
-    (out / FEEDBACK).mkdir(parents=True)  # only to learn now whether the folder can be written
-    (out / FEEDBACK).rmdir()
+def pages(marks: View, record: Record) -> dict[str, str | None]:
+    """Each page by its path, or None where there should be none."""
 
+    def page(student: Student, result: Result) -> str | None:
+        if imported := result.hand_in.get("imported"):
+            return imported["page"]
+        row = student.row if result is student.counted else result.row
+        return PAGE.render(
+            name=student.name, row=row, result=result, exercises=marks.exercises, record=record, words=WORDS
+        )
 
-def enter(results: list[tuple[Submission, Result]], settings: Settings, folder: Folder) -> dict[str, str]:
-    """Write the results into the folder, and say what became of each student's. Nothing earlier is lost."""
-    taken = {Path(entry["page"]).stem.casefold() for entry in folder.entries.values()}
-    news, pages = {}, {}
-    for submission, result in results:
-        name, old, old_row = result.student, folder.entries.get(result.student), folder.rows.get(result.student)
-        entry: dict[str, Any] = {
-            "student": name,
-            "notebook": result.notebook,
-            "page": old["page"] if old else f"{FEEDBACK}/{page_name(name, taken)}.html",
-            "outcomes": {mark.exercise.name: mark.outcome.status for mark in result.marks},
-            "source": folder.source(name) or submission.source,
-            "digest": submission.digest,
-            "marked": datetime.now().astimezone().isoformat(timespec="seconds"),
-        }
-        row: dict[str, Any] = dict(zip(FIRST_COLUMNS, [name, result.score, result.max_score, result.status]))
-        row |= {mark.exercise.name: mark.points for mark in result.marks}
-        row["late"] = "yes" if submission.late else ""
-        news[name] = f"{result.score} of {result.max_score}"
-        if old and any(is_same_work(entry, other) for other in [old, *old.get("earlier", [])]):
-            del news[name]
-            continue
-        if old_row and not result.notebook and (old_row["score"] or result.status == "missing"):
-            news[name] = f"keeps {old_row['score']:g}, since the new hand-in has the status '{result.status}'"
-            continue
-        if old or old_row:
-            entry["earlier"] = set_aside(old or {}, old_row, folder)
-        if old_row:
-            news[name] += f", in place of {old_row['score']:g}"
-            graded = (old or {}).get("outcomes", {})
-            row |= {title: cell for title, cell in old_row.items() if title not in row and title not in graded}
-        folder.entries[name], folder.rows[name] = entry, row
-        pages[entry["page"]] = PAGE.render(result=result, late=submission.late, settings=settings, words=WORDS)
-    (folder.path / FEEDBACK).mkdir(exist_ok=True)
-    folder.write()
-    for page, text in pages.items():
-        replace(folder.path / page, text)
-    return news
-
-
-def is_same_work(entry: dict[str, Any], other: dict[str, Any]) -> bool:
-    """So a whole export can be added again, without undoing a mark that was edited or replaced since."""
-    key = "digest" if "digest" in other else "notebook"
-    return (entry[key], entry["outcomes"]) == (other.get(key), other.get("outcomes"))
-
-
-def set_aside(entry: dict[str, Any], row: dict[str, Any] | None, folder: Folder) -> list[dict[str, Any]]:
-    """The student's results so far, oldest first. The page of the latest is copied out of the way."""
-    earlier = entry.pop("earlier", [])
-    if "page" in entry and (page := folder.path / entry["page"]).exists():
-        entry["page"] = f"{EARLIER}/{page.stem}-{len(earlier) + 1}.html"
-        (folder.path / EARLIER).mkdir(exist_ok=True)
-        shutil.copy(page, folder.path / entry["page"])
-    return [*earlier, {**entry, "row": row}]
+    found = {}
+    taken: set[str] = set()
+    for student in marks.students.values():
+        if student.results:
+            name = page_name(student.key, taken)
+            found[f"{FEEDBACK}/{name}.html"] = page(student, student.counted)
+            distinct = {repr(result.hand_in): result for result in student.results}.values()
+            for number, result in enumerate(distinct, 1):
+                counts = result.hand_in == student.counted.hand_in
+                found[f"{EARLIER}/{name}-{number}.html"] = None if counts else page(student, result)
+    return found
 
 
 def page_name(student: str, taken: set[str]) -> str:
@@ -143,3 +103,63 @@ def page_name(student: str, taken: set[str]) -> str:
         name += "-" + hashlib.sha256(student.encode()).hexdigest()[:8]
     taken.add(name.casefold())
     return name
+
+
+def news(before: View, after: View, names: list[str], seed: int) -> Iterator[str]:
+    """What a command did to the marks. `names` are those whose work it was given."""
+    keys, most = after.keys(), sum(question["points"] for question in after.exercises)
+    given = {keys[name] for name in names}
+    mean = sum(after.students[key].row["score"] for key in given) / len(given)
+    yield f"Graded {len(given)} on seed {seed}. The mean score is {mean:.1f} of {most}."
+    fell, same = [], 0
+    for student in after.students.values():
+        old = before.students.get(student.key)
+        words = list(remarks(student, old, student.key in given, is_first=not before.rounds))
+        if words:
+            yield f"  {student.name}: {'; '.join(words)}"
+        same += not words and bool(old) and student.key in given
+        if old and not old.deleted and not student.deleted and share(student) < share(old):
+            fell.append(f"{student.name} from {out_of(old)} to {out_of(student)}")
+    if same:
+        yield f"  {same} already on record with the same result, and left alone"
+    if fell:
+        yield f"MARKS THAT FELL: {'; '.join(fell)}"
+    for edition in sorted({student.counted.edition for student in after.shown} - {0}):
+        yield f"Some notebooks are from edition {edition}. If the class was handed that, --add --edition {edition}."
+    old_rows = [s for s in after.shown if s.counted.right and s.counted.row["max_score"] != most]
+    if old_rows and any("imported" not in s.counted.hand_in for s in after.shown):
+        yield f"Not marked out of {most}, until you add their work again: {'; '.join(s.name for s in old_rows)}"
+
+
+def remarks(student: Student, old: Student | None, was_given: bool, is_first: bool) -> Iterator[str]:
+    row, graders = student.row, student.counted.row["score"]
+    was = None if old is None or old.deleted else old
+    if student.deleted:
+        if was_given:
+            yield "stays out, since you deleted their row; to bring it back, add their work with --student"
+    elif was_given and not (latest := student.results[-1]).is_same_work(student.counted):
+        if latest.right:
+            yield f"keeps {row['score']:g}, since later work replaced this; to count it again, add it with --student"
+        else:
+            yield f"keeps {row['score']:g}, since the new hand-in has the status '{latest.row['status']}'"
+    elif not was or was.row != row or was.counted.row["score"] != graders:
+        if was and was.row["score"] != row["score"]:
+            yield f"{out_of(student)}, in place of {was.row['score']:g}"
+        elif not is_first:
+            yield out_of(student)
+        if old and not was:
+            yield "their row had been deleted, and is back"
+        if "score" in student.edits:
+            yield f"that is your score, and the grader's is {graders:g}"
+        if row["status"] != "ok":
+            yield str(row["status"])
+        if row["late"]:
+            yield "late"
+
+
+def share(student: Student) -> float:
+    return student.row["score"] / student.row["max_score"]
+
+
+def out_of(student: Student) -> str:
+    return f"{student.row['score']:g} of {student.row['max_score']:g}"

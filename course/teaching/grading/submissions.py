@@ -1,11 +1,13 @@
-"""Find out who handed in which files. Nothing is unpacked onto the disk, and nothing is written."""
+"""Find out who handed in which files. No file is unpacked under a name that a student chose."""
 
-import io
 import os
 import re
+import shutil
+import tempfile
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -14,6 +16,7 @@ from typing import IO
 
 MAX_BYTES = 50_000_000
 MAX_DEPTH = 6
+MAX_ZIPS, MAX_ZIPPED = 20, 2_000_000_000  # of one student, and the bytes of those that lie in another zip
 MAX_STUDENTS = 5_000
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
 
@@ -37,6 +40,8 @@ class Entry:
 
     parts: tuple[str, ...]
     open: Callable[[], IO[bytes]] | None = None
+    size: int = 0  # once unpacked, if it is in a zip
+    problem: str = ""  # why it cannot be read
 
     @property
     def path(self) -> str:
@@ -49,6 +54,8 @@ class Entry:
 
     def read(self) -> bytes:
         assert self.open
+        if self.problem:
+            raise ValueError(self.problem)
         try:
             with self.open() as stream:
                 content = stream.read(MAX_BYTES + 1)
@@ -61,9 +68,15 @@ class Entry:
 
 def find_students(source: Path, student: str | None = None) -> dict[str, list[Entry]]:
     """Each student's files, in the order of the students' names. With `student`, all of them are that one's."""
-    found = [entry for entry in map(without_clutter, entries(source)) if entry.parts]
+    # Names matter only where they say who is who. macOS writes them as UTF-8 without saying so.
+    found = [entry for entry in map(without_clutter, entries(source, None if student else "utf-8")) if entry.parts]
     while wraps_a_class(found, source.stem):
         found = [replace(entry, parts=entry.parts[1:]) for entry in found if entry.parts[1:]]
+    if len(found) == 1 and not exported(found[0].parts[0]):
+        with ExitStack() as archives:
+            parts = {part for file in notebooks(found, archives) for part in file.parts}
+        if len({match["number"] for match in map(exported, parts) if match}) > 1:
+            raise ValueError(f"{source} holds a whole class's download, {found[0].path}; give that instead")
     name_of = plain_name if only_looks_like_canvas(found) else owner
     if student and len(owners := {name_of(entry) for entry in found if exported(entry.parts[0])}) > 1:
         raise ValueError(f"--student names one student's work, but {source} is an export of {len(owners)} students")
@@ -103,14 +116,16 @@ def file_entry(parts: tuple[str, ...], path: Path) -> Entry:
     return Entry(parts, lambda: path.open("rb"))
 
 
-def entries(source: Path) -> list[Entry]:
+def entries(source: Path, encoding: str | None) -> list[Entry]:
     if source.is_dir():
         return list(folder_entries(source))
     if not source.is_file():
         raise ValueError(f"there is no folder or file named {source}")
     alone = file_entry((source.name,), source)
     try:
-        return [alone] if alone.is_notebook else zip_entries(source)
+        return [alone] if alone.is_notebook else zip_entries(zipfile.ZipFile(source, metadata_encoding=encoding))
+    except UnicodeDecodeError:
+        raise ValueError(f"the names in {source} are not UTF-8; unpack it, and give the folder") from None
     except (NotImplementedError, zipfile.BadZipFile):
         raise ValueError(f"{source} is neither a folder, a zip nor a notebook") from None
 
@@ -125,16 +140,12 @@ def folder_entries(root: Path) -> Iterator[Entry]:
             yield file_entry((*parts, name), path) if os.path.isfile(path) else Entry((*parts, name))
 
 
-def zip_entries(source: Path | IO[bytes]) -> list[Entry]:
-    try:
-        archive = zipfile.ZipFile(source, metadata_encoding="utf-8")  # macOS writes UTF-8 names without saying so
-    except UnicodeDecodeError:
-        archive = zipfile.ZipFile(source)
+def zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
     found = []
     for member in archive.infolist():
         name = member.filename.replace("\\", "/")
         if parts := tuple(part for part in name.split("/") if part not in ("", ".", "..")):
-            found.append(Entry(parts, None if name.endswith("/") else partial(archive.open, member)))
+            found.append(Entry(parts, None if name.endswith("/") else partial(archive.open, member), member.file_size))
     return found
 
 
@@ -162,6 +173,10 @@ def owner(entry: Entry) -> str:
     return f"{'anon' if match['name'] is None else match['name']}_{match['number']}"
 
 
+def path_owner(path: str) -> str:
+    return owner(file_entry(tuple(path.split("/")), Path(path)))
+
+
 def is_late(path: str) -> bool:
     """Canvas says so in a file's name, and Moodle does not."""
     match = CANVAS.fullmatch(path.partition("/")[0])
@@ -175,16 +190,36 @@ def plain_name(entry: Entry) -> str:
     return entry.parts[0]
 
 
-def notebooks(files: list[Entry]) -> Iterator[Entry]:
-    """The notebooks among one student's files, and in any zip among them."""
-    for file in files:
+def notebooks(files: list[Entry], archives: ExitStack) -> list[Entry]:
+    """The notebooks among one student's files, and in their zips, which stay open as long as `archives`.
+
+    A zip that cannot be opened stands for the notebook that it may hold, and says why when it is read.
+    """
+    found, waiting, zips, unpacked = [], list(files), 0, 0
+    for file in waiting:
         if file.is_notebook:
-            yield file
-        elif file.path.lower().endswith(".zip"):
-            try:
-                members = zip_entries(io.BytesIO(file.read()))
-            except (ValueError, NotImplementedError, zipfile.BadZipFile):
+            found.append(file)
+        elif file.open and file.path.lower().endswith(".zip"):
+            zips, unpacked = zips + 1, unpacked + file.size
+            if zips > MAX_ZIPS or unpacked > MAX_ZIPPED:
+                limits = f"only {MAX_ZIPS} zips are opened, of {MAX_ZIPPED // 10**6:,} MB in all"
+                found.append(replace(file, problem=limits))
                 continue
-            for member in members:
-                if member.is_notebook and not any(map(is_clutter, member.parts)):
-                    yield replace(member, parts=file.parts + member.parts)
+            try:
+                members = zip_entries(open_zip(file, archives))
+            except Exception as error:  # each of a zip's compression methods has errors of its own
+                found.append(replace(file, problem=f"it cannot be opened as a zip ({error})"))
+                continue
+            waiting += [replace(m, parts=file.parts + m.parts) for m in members if not any(map(is_clutter, m.parts))]
+    return found
+
+
+def open_zip(file: Entry, archives: ExitStack) -> zipfile.ZipFile:
+    assert file.open
+    stream = archives.enter_context(file.open())
+    if not file.size:
+        return zipfile.ZipFile(stream)
+    # Going back in a compressed stream would mean reading it again from the start.
+    copy = archives.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    return zipfile.ZipFile(copy)
