@@ -445,3 +445,63 @@ def test_the_plain_table_follows_a_moodle_student_from_lesson_to_lesson():
 )
 def test_refusals_write_nothing(roster, words, complaint, refusal):
     assert complaint in refusal(roster, *words.split())
+
+
+PRIVATE = '''\
+from course.exercises import Exercise
+
+
+def double(n: int) -> int:
+    """Twice the number."""
+    twice = 2 * n
+    return twice
+
+
+EXERCISES = [Exercise(double, lambda: [(n,) for n in range(9)], lesson="01", points=5, minutes=1, hints=("n", "2"))]
+'''
+MERGE = """def merge(a, b):
+    if not a or not b: return a + b
+    return [a[0], *merge(a[1:], b)] if a[0] <= b[0] else merge(b, a)"""
+DOUBLE = "def double(n):\n    return n + n"
+
+
+@pytest.mark.slow
+def test_a_term_from_the_download_to_the_gradebook(refusal, capsys):
+    Path("private.py").write_text(PRIVATE)
+    assert main(["handout", "01", "--exercises", "private.py", "--out", "week"]) == 0
+    column, held = "Assignment: Lesson 01 (Real)", {}
+
+    def hand_in(name, *answers):
+        notebook = json.loads(Path("week/01_merge_sort.ipynb").read_bytes())
+        notebook["cells"] += [{"cell_type": "code", "source": answer} for answer in answers]
+        path = Path("download", FROM_MOODLE.format(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(notebook))
+
+    def edit(old, new):
+        table = Path("m/grades.csv")
+        table.write_text(re.sub(old, new, table.read_text("utf-8")), "utf-8")
+
+    def upload():
+        new = moodle_imports(moodle({column: held}), "m", "--points", "01=100").get(column, {})
+        held.update(new)
+        return new
+
+    hand_in("Ada Byron_31", MERGE, DOUBLE)
+    hand_in("B. Li_32", MERGE)
+    assert main(["grade", "download", "--lesson", "01", "--out", "m"]) == 0
+    advice = re.search("`course (grade .*?)`", refusal(moodle({column: held}), "m"))[1]
+    finish = advice.replace("SUBMISSIONS", "download").replace("FILE", "private.py").split()
+    assert main(finish) == 0
+    assert upload() == {"ada": "60"}
+
+    edit("B. Li_32", "bo@example.edu")
+    edit('_31",6', '_31",5.5')
+    assert upload() == {"ada": "55", "bo": "10"}
+
+    edit('_31",5.5', '_31",5')
+    hand_in("B. Li_32", MERGE, DOUBLE)
+    assert main(finish) == 0
+    assert upload() == {"ada": "50", "bo": "60"}
+    assert "changed: Ada Byron from 55 to 50; Bo Li from 10 to 60" in capsys.readouterr().out
+    assert upload() == {}

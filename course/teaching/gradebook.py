@@ -6,6 +6,7 @@ from pathlib import Path
 
 from course.teaching.grading import upload
 from course.teaching.grading.exports import read_roster
+from course.teaching.grading.folder import Folder
 from course.teaching.grading.lessons import HandIn, Lesson, read_lessons
 from course.teaching.grading.roster import Roster, downloaded_from, read_groups, squashed
 from course.teaching.grading.tables import as_number, create, say, write_table
@@ -31,17 +32,19 @@ def run(args: argparse.Namespace) -> int:
         lesson.points = as_number(maxima.get(lesson.number, ""))
         if lesson.number in maxima and (lesson.points or 0) <= 0:
             raise ValueError(f"--points needs a number above 0, and not {maxima[lesson.number]!r}")
-    if not args.roster:
-        if args.groups:
-            raise ValueError("--groups needs --roster, which says who the members are")
+    if args.roster:
+        roster = read_roster(args.roster)
+        names = {squashed(hand_in.name) for lesson in lessons for hand_in in lesson.hand_ins}
+        groups = read_groups(args.groups, roster, names) if args.groups else {}
+        changes = [upload.change(lesson, roster, groups) for lesson in lessons]
+        write(upload.tables(changes, roster), args.out, lessons)
+        explain_import(roster, [change for change in changes if change.marks])
+    elif args.groups:
+        raise ValueError("--groups needs --roster, which says who the members are")
+    else:
         write({"": plain_table(lessons)}, args.out, lessons)
-        return 0
-    roster = read_roster(args.roster)
-    names = {squashed(hand_in.name) for lesson in lessons for hand_in in lesson.hand_ins}
-    groups = read_groups(args.groups, roster, names) if args.groups else {}
-    changes = [upload.change(lesson, roster, groups) for lesson in lessons]
-    write(upload.tables(changes, roster), args.out, lessons)
-    explain_import(roster, [change for change in changes if change.marks])
+    for path in args.marks:
+        Folder.refresh(path)  # an edited score that is on record counts as ours at the next upload
     return 0
 
 

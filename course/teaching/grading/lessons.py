@@ -78,20 +78,12 @@ def read_lessons(paths: list[Path]) -> list[Lesson]:
     lessons: dict[str, Lesson] = {}
     for path in {path.resolve(): path for path in paths}.values():
         folder = Folder.read(path)
-        if not folder.rows:
+        folder.require_marked()
+        if not (rows := folder.rows):
             raise ValueError(f"{path / GRADEBOOK} lists no students")
         number = folder.record["lesson"]
-        lessons.setdefault(number, Lesson(number)).hand_ins += [
-            HandIn(
-                name,
-                row["score"],
-                row["max_score"],
-                str(row["status"]),
-                bool(row["late"]),
-                [],
-                folder.source(name),
-                path,
-            )
-            for name, row in folder.rows.items()
-        ]
+        lesson = lessons.setdefault(number, Lesson(number))
+        for name, row in rows.items():
+            result = row["score"], row["max_score"], str(row["status"]), bool(row["late"])
+            lesson.hand_ins.append(HandIn(name, *result, folder.scores(name), folder.source(name), path))
     return [lessons[number] for number in sorted(lessons)]

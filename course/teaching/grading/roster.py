@@ -46,18 +46,27 @@ class Roster:
     columns: list[Column]
     exported_at: Column | None = None  # by which Moodle refuses to overwrite newer marks
 
+    def __post_init__(self) -> None:
+        self.by_identifier: dict[str, list[Person]] = {}
+        self.by_spelling: dict[str, list[Person]] = {}
+        for person in self.people:
+            for identifier in person.identifiers:
+                self.by_identifier.setdefault(identifier, []).append(person)
+            for spelling in person.spellings - {""}:
+                self.by_spelling.setdefault(spelling, []).append(person)
+
     def find(self, student: str, source: str) -> list[Person]:
         """Everyone whom a hand-in's name could mean. `source` is one of its files."""
-        if found := [person for person in self.people if student.casefold() in person.identifiers]:
+        if found := self.by_identifier.get(student.casefold()):
             return found
         system = downloaded_from(student, source)
         name, _, number = student.rpartition("_")
         if system != "Moodle" and self.system == "Canvas" and number.isdecimal():
-            found = [person for person in self.people if person.key == number]
+            found = [person for person in self.by_identifier.get(number, []) if person.key == number]
             return [person for person in found if system == "Canvas" or squashed(name) in person.spellings]
         # The number in Moodle's files differs from one assignment to the next, and its gradebook does not show it.
         spelling = squashed(name if number.isdecimal() else student)
-        return [person for person in self.people if spelling and spelling in person.spellings]
+        return self.by_spelling.get(spelling, [])
 
 
 def downloaded_from(student: str, source: str) -> str | None:
@@ -73,8 +82,8 @@ def read_groups(path: Path, roster: Roster, names: set[str]) -> dict[str, list[P
 
     The people are in the column that holds the most identifiers, and the groups in the one that holds the most names.
     """
-    known = {identifier: person for person in roster.people for identifier in person.identifiers}
-    names = names.difference(*(person.spellings for person in roster.people))
+    known = {identifier: people[0] for identifier, people in roster.by_identifier.items() if len(people) == 1}
+    names = names - roster.by_spelling.keys()
     for rows in readings(path):
         columns: dict[int, dict[int, str]] = defaultdict(dict)
         for line, row in enumerate(rows):
