@@ -1,16 +1,26 @@
-"""`course update` and work/. The stored notebook is lesson 03 of the first release, half done."""
+"""`course update` and work/.
 
+stored/half-done-03.ipynb is lesson 03 of the first release, half done. stored/jupyterlab-03.ipynb is the same lesson as
+JupyterLab 4.7 saved it after Split Cell, Copy and Paste, Merge Cell Below and Move Cell Down.
+"""
+
+import ast
+import contextlib
 import json
+import random
+import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import nbformat
 import pytest
+from editing import Learner
 from nbformat.v4 import new_code_cell
 
 from course.cli import main
-from course.teaching import editions
+from course.teaching import editions, work
 from course.teaching.address import Address
 from course.teaching.notebooks import read, tagged, write
 from course.teaching.paste import BLANK
@@ -19,7 +29,8 @@ from course.teaching.render import render
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 NAME = "03_measuring_sortedness"
-HALF_DONE = ROOT / "tests/stored/half-done-03.ipynb"
+STORED = ROOT / "tests/stored"
+HALF_DONE = STORED / "half-done-03.ipynb"
 ANSWER = "return (predicted - target).pow(2).mean()"
 
 
@@ -80,15 +91,17 @@ def test_a_released_notebook_becomes_the_present_lesson_with_all_its_work(root, 
     assert "3 answers (repaired_msee, blind_answer, values_lost) and 4 cells of your own" in said
     assert "Your cells use table, which" in said
     assert len([text for text in lesson if text not in cells]) == 4  # three answers and an edit
-    assert len(cells) == len(lesson) + 8  # four added, two quoted and two of imports
+    assert len(cells) == len(lesson) + 10  # four added, two of imports, and two versions with a note each
     assert place(cells, "def squared") + 1 == place(cells, "return squared(") == place(cells, 'check("repaired') - 1
     assert place(cells, "Note to self") == place(cells, 'check("blind_answer"') + 1
-    assert place(cells, "my plot") == place(cells, 'print("values:"') + 1
+    assert place(cells, "my plot") == place(cells, "From the earlier lesson") + 1 == place(cells, 'print("values:"') + 2
     assert read(path).cells[place(cells, "my plot")].outputs[0].text == "my plot\n"
     assert place(cells, "print(len(table))") > place(cells, '"ConvMerge, shipped": course.load')
     assert place(cells, "I did not follow") == place(cells, "## Why not edit distance?")
-    assert cells[place(cells, "), 30\n")].startswith("*Your version")
-    assert cells[place(cells, "# sic")].startswith("*Your version")
+    for edit in "), 30\n", "# sic":
+        assert read(path).cells[place(cells, edit)].cell_type == "code"
+        assert cells[place(cells, edit) - 1] in lesson and "your version" in cells[place(cells, edit) + 1]
+    assert "both changed this cell, so yours stands below the new one: `def printed_msee" in said
     assert "from course.viz.style import BLUE" in cells[place(cells, "From the earlier lesson")]
     assert "import statistics" in cells and "# stopped here" in cells[place(cells, "def values_lost")]
 
@@ -113,13 +126,19 @@ def test_a_changed_cell_arrives_in_a_notebook_that_was_run(root, monkeypatch, lo
     assert len(list(root.glob("work/*.before-update*.ipynb"))) == 2
 
 
-def test_an_edit_does_not_hide_the_lessons_change_to_the_same_cell(root):
+@pytest.mark.parametrize("released", [True, False])
+def test_an_edit_does_not_hide_the_lessons_change_to_the_same_cell(root, released):
+    if not released:
+        publish("BlindSorter(n), Live", "BlindSorter(n + 0), Live")
     main(["update"])
     work_on(path := f"work/{NAME}.ipynb", "), 300", "), 30")
     publish("lr=0.5", "lr=0.4")
     assert main(["update"]) == 0
     cells = texts(path)
     assert place(cells, "lr=0.4") + 1 == place(cells, "), 30\n")
+    publish("lr=0.4", "lr=0.3")
+    assert main(["update"]) == 0
+    assert texts(path) == [text.replace("lr=0.4", "lr=0.3") for text in cells]
 
 
 def test_a_note_in_prose_that_has_been_rewritten_follows_the_new_prose(root):
@@ -181,6 +200,9 @@ def test_work_is_rescued_from_a_conflict_that_git_left(root):
     [
         (b"", "damaged"),
         (b"[1]", "damaged"),
+        pytest.param(b"[" * 100_000, "damaged", id="deep"),
+        (b'{"cells": [], "metadata": {"course": 3}}', "damaged"),
+        (b'{"cells": [{"cell_type": "code", "source": "begin(\'03\')", "outputs": [{}]}]}', "damaged"),
         (b'{"cells": [{"cell_type": "code", "source": "1"}]}', "no title, set-up or check"),
         (b'{"cells": [], "metadata": {"course": {"lesson": "77"}}}', "no lesson 77"),
         (b"<<<<<<< HEAD\n", "conflict"),
@@ -192,3 +214,213 @@ def test_a_file_that_cannot_be_updated_is_left_alone_and_stops_no_other(root, ca
     assert main(["update", "bad.ipynb", "good.ipynb"]) == 1
     said = capsys.readouterr()
     assert message in said.err and "good.ipynb: updated" in said.out and Path("bad.ipynb").read_bytes() == content
+
+
+def test_a_damaged_notebook_in_work_is_named_and_the_rest_are_filled_and_updated(root, capsys):
+    Path("work").mkdir()
+    Path("work/a.ipynb").write_text('{"cells": [], "metadata": {"course": "03"}}')
+    Path("work/b.ipynb").mkdir()
+    Path("notebooks/00_cut_short.ipynb").write_text('{"cells": [')
+    assert main(["update", "--fill"]) == 0
+    said = capsys.readouterr().out
+    assert "a.ipynb cannot be read" in said and "00_cut_short.ipynb was not copied" in said and "Copied 1" in said
+    shutil.copy(HALF_DONE, "work/c.ipynb")
+    assert main(["update"]) == 1
+    assert "c.ipynb: updated" in capsys.readouterr().out
+
+
+@contextlib.contextmanager
+def room_for(size):
+    """The system fails any write past this size of file, as on a full disk."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def test_a_full_disk_leaves_no_half_copy_and_the_next_fill_finishes(root, capsys):
+    work_on(f"notebooks/{NAME}.ipynb")
+    Path("notebooks/notes.ipynb").write_text('{"cells": []}')
+    with room_for(1000):
+        status = main(["update", "--fill"])
+    said = capsys.readouterr()
+    assert status == 1 and f"cannot write {root / 'work' / NAME}" in said.err and "git checkout" not in said.out
+    assert list(files("work")) == ["notes.ipynb"]
+    assert main(["update", "--fill"]) == 0
+    assert files("work") == files("notebooks")
+
+
+@pytest.mark.parametrize("room", [1000, HALF_DONE.stat().st_size], ids=["for neither", "for the backup"])
+def test_a_full_disk_leaves_a_notebook_as_it_was(root, room):
+    Path("work").mkdir()
+    shutil.copy(HALF_DONE, "work")
+    with room_for(room):
+        status = main(["update", "work"])
+    assert status == 1 and files("work") == {HALF_DONE.name: HALF_DONE.read_bytes()}
+
+
+def test_a_notebook_that_jupyterlab_split_copied_merged_and_moved(root, capsys):
+    path = Path(shutil.copy(STORED / "jupyterlab-03.ipynb", "mine.ipynb"))
+    assert main(["update", path.name]) == 0
+    said, cells = capsys.readouterr().out, read(path).cells
+    code = [cell.source if cell.cell_type == "code" else "" for cell in cells]
+    assert "3 answers (repaired_msee, blind_answer, values_lost)" in said
+    assert place(code, ".all(dim=2).sum(") + 1 == place(code, "under my answer") == place(code, 'check("values_l') - 1
+    assert place(code, ANSWER) + 1 == place(code, 'check("repaired_msee"')
+    assert place(code, "return target.mean(dim=0)") == place(code, 'check("blind_answer"')
+    assert place(code, "def install") + 2 == place(code, 'sys.path.append("helpers")')
+    assert code[place(code, "def install") + 1].endswith("\nimport sys")
+    assert place(code, "for m in 5, 20") == place([cell.source for cell in cells], "A handful of good") + 1
+    assert "stays where you moved it" in said
+    marks = Counter(cell.metadata.nbgrader.grade_id for cell in cells if "nbgrader" in cell.metadata)
+    assert set(marks.values()) == {1} and cells[place(code, ".all(dim=2).sum(")].metadata.tags == ["answer"]
+
+
+def test_merged_cells_come_apart_only_where_the_lesson_changed(root):
+    learner = Learner((notebook := publish()).cells, random.Random(0))
+    for words in "Allow about 70", "def edit_distance", "def printed_msee", "class BlindSorter", "class BlindSorter":
+        learner.merge(place([cell.source for cell in notebook.cells], words))
+    write(notebook, Path("mine.ipynb"))
+    before = texts("mine.ipynb")
+    publish("lr=0.5", "lr=0.4")
+    assert main(["update", "mine.ipynb"]) == 0
+    assert "\n\n".join(texts("mine.ipynb")) == "\n\n".join(before).replace("lr=0.5", "lr=0.4")
+    assert len(texts("mine.ipynb")) == len(before) + 1
+
+
+def test_what_was_typed_in_the_install_cell_and_the_set_up_outlives_changes_to_them(root):
+    notebook = publish('begin("03"', 'FULL = False  # short\nbegin("03"')
+    (install,), (setup,) = tagged(notebook, "install"), tagged(notebook, "setup")
+    install.source, install.metadata = f"%pip install rich\n{install.source}\nimport rich", {"tags": ["install"]}
+    setup.source = setup.source.replace("FULL = False", "FULL = True")
+    write(notebook, path := Path("mine.ipynb"))
+    publish("import course\n", "import course\nimport os\n")
+    assert main(["update", path.name]) == 0
+    assert texts(path)[1:3] == [install.source, setup.source.replace("import course\n", "import course\nimport os\n")]
+    assert "jupyter" not in read(path).cells[1].metadata  # folded again, the lines would seem to have gone
+
+
+def test_a_deleted_cell_comes_back_with_a_word_but_a_blank_does_not_cover_an_answer(root, capsys):
+    notebook = publish()
+    notebook.cells.pop(place([cell.source for cell in notebook.cells], "def edit_distance"))
+    notebook.cells[notebook.cells.index(tagged(notebook, "answer")[1])] = new_code_cell("repaired_msee = course.msee")
+    write(notebook, Path("mine.ipynb"))
+    lesson = publish("lr=0.5", "lr=0.4")
+    assert main(["update", "mine.ipynb"]) == 0
+    assert "now has it: `def edit_distance" in capsys.readouterr().out
+    wanted = ["repaired_msee = course.msee" if "def repaired_msee" in c.source else c.source for c in lesson.cells]
+    assert texts("mine.ipynb") == wanted
+
+
+@pytest.mark.parametrize("lost", [(), ("id", "metadata")])
+def test_a_notebook_whose_lesson_has_not_changed_is_not_touched(root, capsys, lost):
+    Path("work").mkdir()
+    for seed in range(3):
+        learner = Learner((notebook := publish()).cells, random.Random(seed))
+        for _ in range(30):
+            learner.act()
+        write(notebook, path := Path(f"work/{seed}.ipynb"))
+        strip(path, *lost)
+    before = files("work")
+    assert main(["update"]) == main(["update", "--fill"]) == 0
+    assert capsys.readouterr().out.splitlines() == [f"{seed}.ipynb: up to date." for seed in range(3)]
+    assert files("work") == before
+
+
+def typed(cells):
+    lines = [(cell.cell_type, line) for cell in cells for line in cell.source.splitlines()]
+    return Counter(line for line in lines if "learner_" in line[1])
+
+
+def in_force(cells):
+    """For each function or class that the learner wrote in, the version that each of its checks is given."""
+    latest, checked = {}, {}
+    for cell in (cell for cell in cells if cell.cell_type == "code"):
+        with contextlib.suppress(SyntaxError):
+            for node in ast.parse(cell.source).body:
+                text = ast.unparse(node)
+                if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                    latest[node.name] = re.findall(r"learner_\d+_", text)
+                elif (match := re.match(r"(\w+) = check\(", text)) and latest.get(match[1]):
+                    checked[match[1]] = latest[match[1]]
+    return checked
+
+
+@pytest.mark.parametrize("stored", ["half-done-03", "blank-09-c8edca8", "blank-03-5b52ccd"])
+def test_random_splits_merges_copies_and_moves_lose_nothing(root, capsys, stored):
+    """Lesson 09 has since put its exercises in another order, and dropped two."""
+    shutil.copy(ROOT / "solutions/src/09_trees_as_sequences.py", "solutions/src")
+    publish("print(", "print( ")
+    answers = refused = 0
+    for seed in range(15):
+        notebook = read(STORED / f"{stored}.ipynb")
+        learner = Learner(notebook.cells, random.Random(seed))
+        for _ in range(10 + seed):
+            learner.act()
+        write(notebook, path := Path(f"{seed}.ipynb"))
+        strip(path, *["id", "metadata"] * (seed % 4 == 0))
+        before = path.read_bytes()
+        if main(["update", path.name]):
+            refused += 1
+            assert path.read_bytes() == before and "your answer to" in capsys.readouterr().err
+            continue
+        assert f"{path.name}: updated" in capsys.readouterr().out
+        nbformat.validate(updated := read(path))
+        assert typed(updated.cells) == typed(notebook.cells), seed
+        assert in_force(updated.cells).items() >= in_force(notebook.cells).items(), seed
+        answers += len(in_force(notebook.cells))
+    assert answers > 10 and refused <= 1
+
+
+def test_an_answer_whose_helper_the_lesson_would_replace_is_left_alone(root, capsys):
+    notebook = publish()
+    notebook.cells.insert(3, new_code_cell("def squared(x):\n    return x * x"))
+    answer = tagged(notebook, "answer")[1]
+    answer.source = answer.source.replace(BLANK, "return squared(predicted - target).mean()")
+    Path("work").mkdir()
+    write(notebook, Path("work/mine.ipynb"))
+    before = files("work")
+    publish("def printed_msee(", "squared = 4\n\n\ndef printed_msee(")
+    assert main(["update"]) == 1
+    assert "would change which code is your answer to repaired_msee" in capsys.readouterr().err
+    assert files("work") == before
+
+
+def test_an_answer_that_needs_a_variable_that_the_lesson_dropped_is_left_alone(root, capsys):
+    notebook = publish()
+    answer = tagged(notebook, "answer")[1]
+    answer.source = answer.source.replace(BLANK, f"{ANSWER} * six_sorted[0] / 2")
+    write(notebook, Path("mine.ipynb"))
+    publish("six_sorted", "in_order")
+    assert main(["update", "mine.ipynb"]) == 1
+    assert "repaired_msee uses six_sorted, which the new lesson does not define" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda cells, at: cells.pop(at), "would lose your line"),
+        (lambda cells, at: cells[at].update(cell_type="markdown"), "into text"),
+        (lambda cells, at: cells.insert(at - 1, cells.pop(at)), "your answer to repaired_msee"),  # above the blank
+        (lambda cells, at: cells.insert(at + 1, cells.pop(at)), "your answer to repaired_msee"),  # below the check
+    ],
+)
+def test_a_fault_in_carrying_is_caught_before_anything_is_written(root, capsys, monkeypatch, spoil, message):
+    def faulty(*arguments, carry=work.carry):
+        cells = (carried := carry(*arguments)).notebook.cells
+        spoil(cells, place([cell.source for cell in cells], ANSWER))
+        return carried
+
+    monkeypatch.setattr(work, "carry", faulty)
+    Path("work").mkdir()
+    shutil.copy(STORED / "jupyterlab-03.ipynb", "work")
+    before = files("work")
+    assert main(["update"]) == 1
+    assert message in capsys.readouterr().err and files("work") == before

@@ -1,183 +1,227 @@
 """Carry a learner's answers, cells and edits from their notebook into the present lesson. Nothing is run."""
 
-import ast
-import builtins
 import copy
-import importlib
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from course.teaching.editions import Original, mark, original, origins, released
-from course.teaching.grading.cells import Statement, read_cell
+from course.teaching.editions import LESSON_ID, Edition, Original, lines_of, mark, original
+from course.teaching.names import CHECK, code_of, defined, statements, used
 from course.teaching.notebooks import digest
+from course.teaching.parts import Part, take_apart
+from course.teaching.places import arrange, counterparts, moved_parts
 
-HEADING = re.compile(r"\A# Exercise \d+ of \d+.*\n")
+HEADING = re.compile(r"\A# Exercise \d+ of \d+.*\n(# .*\n)*")
 DEFINITION = re.compile(r"def |class |@")
-SWITCH = re.compile(r"^FULL *= *(\w+)", re.MULTILINE)
-CHECK = re.compile(r"""^(?:\w+ *= *)?check\(["'](\w+)["']""", re.MULTILINE)
-QUOTED = {
-    "code": "*Your version of a cell that the lesson has since changed:*\n\n````python\n{}\n````",
-    "markdown": "*You wrote, in the lesson's text:*\n\n{}",
-}
+SWITCH = re.compile(r"^FULL *=.*", re.MULTILINE)
+BOTH = (
+    "*The cell above is your version of the one before it, which the lesson has since changed. "
+    "Both run, so delete the one that you do not want.*"
+)
+QUOTED = "*You wrote, in the lesson's text:*\n\n"
+MARKS = {"tags", "nbgrader"}  # the metadata that says what a cell is for
+BORROWED = "# From the earlier lesson, because the next cell uses it."
 
 
 @dataclass
 class Carried:
+    """The new notebook, and what to tell the learner. A cell is named by its first line."""
+
     notebook: NotebookNode
     answers: list[str] = field(default_factory=list)
-    retired: list[str] = field(default_factory=list)  # answers to exercises that the lesson no longer sets
+    retired: list[str] = field(default_factory=list)  # exercises that the lesson no longer sets
     added: int = 0
-    edits: int = 0  # kept where they were
-    quoted: int = 0  # the lesson changed the cell too, so the learner's version stands below it as text
+    edited: int = 0
+    doubled: list[str] = field(default_factory=list)  # the lesson changed the cell too, so both versions stand
+    moved: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
     undefined: list[str] = field(default_factory=list)  # names that the learner's code uses and the lesson has dropped
 
 
-def carry(old: NotebookNode, present: NotebookNode) -> Carried:
-    lesson, new = present.metadata.course.lesson, copy.deepcopy(present)
-    cells = [cell for cell in copy.deepcopy(old.cells) if cell.source.strip()]
-    current, earlier = [original(cell) for cell in new.cells], released(lesson)
-    sources, old_roles = origins(cells, [*earlier, current]), roles(cells)
-    slots = {role: place for place, role in roles(new.cells).items()}
-    on_record = {(cell.kind, cell.lines) for edition in earlier for cell in edition}
-    same = {(cell.kind, cell.lines): place for place, cell in enumerate(current)}
-    result, extra, theirs = Carried(new), defaultdict[int, list[NotebookNode]](list), list[NotebookNode]()
+@dataclass
+class Piece:
+    """Text for the new notebook. Neighbours that come from one cell are joined again."""
 
-    at = 0
-    for place, (cell, source) in enumerate(zip(cells, sources)):
-        role = old_roles.get(place, "")
-        kind, _, name = role.partition("-")
-        changed = source is None or source.lines != original(cell).lines
-        twin = same.get((source.kind, source.lines)) if source else None
-        if role in slots or source and kind not in ("answer", "check"):
-            at = slots[role] if role in slots else twin if twin is not None else counterpart(cell, new.cells, at)
-        if kind == "install" or not changed and not (kind == "check" and name in result.retired):
-            continue
-        if kind in ("answer", "check") and role in slots:
-            heading = HEADING.match(new.cells[at].source)
-            new.cells[at].source = HEADING.sub(heading[0] if heading else "", cell.source)
-            result.answers += [name] * (kind == "answer")
-            theirs.append(new.cells[at])
-        elif kind in ("answer", "check") or source is None and role not in slots:
-            result.retired += [name] * (kind == "answer")
-            result.added += not role
-            extra[at].append(cell)
-            theirs.append(cell)
-        elif source and twin is not None and (cell.get("id") == source.id or (source.kind, source.lines) in on_record):
-            new.cells[at].source = cell.source
-            new.cells[at].update({key: cell[key] for key in ["attachments"] if key in cell})
-            result.edits += 1
-        elif kind == "setup":
-            extra[at] += (own := carry_setup(cell, source, new.cells[at]))
-            result.edits += 1
-            theirs += own
-        elif source and (text := cell.source if cell.cell_type == "code" else own_lines(cell, source)):
-            kept = {key: cell[key] for key in ["attachments"] if key in cell}
-            extra[at].append(new_markdown_cell(QUOTED.get(cell.cell_type, QUOTED["markdown"]).format(text), **kept))
-            result.quoted += 1
+    cell: NotebookNode
+    text: str
+    stands_for: NotebookNode | None = None  # the lesson's cell whose id and metadata it takes
+    theirs: bool = True
 
-    needed, result.undefined = left_behind(theirs, cells, [*new.cells, *theirs])
-    if needed:
-        comment = "# From the earlier lesson, because your cells use it."
-        extra[slots["setup"]].insert(0, new_code_cell("\n".join([comment, *needed])))
-    taken = {cell.id for cell in new.cells}
-    for count, cell in enumerate(cell for group in extra.values() for cell in group):
-        if not re.fullmatch(r"[\w-]{1,64}", cell.get("id", ""), re.ASCII) or cell.id in taken:
-            cell.id = f"yours-{digest([cell.source, count])}"
-        taken.add(cell.id)
-        if cell.metadata.get("nbgrader", {}).get("grade_id") in slots:  # a copy, which would stop nbgrader
-            cell.metadata = NotebookNode()
-    new.cells = [part for place, cell in enumerate(new.cells) for part in [cell, *extra[place]]]
+
+def fresh(cell: NotebookNode) -> Piece:
+    return Piece(cell, cell.source, cell, theirs=False)
+
+
+def carry(old: NotebookNode, present: NotebookNode, edition: Edition) -> Carried:
+    new = copy.deepcopy(present)
+    result = Carried(new)
+    parts = take_apart([cell for cell in old.cells if lines_of(cell.source)], edition)
+    groups = defaultdict[Original, list[Part]](list)
+    for part in parts:
+        if part.origin:
+            groups[part.origin].append(part)
+    slots, moved = counterparts(groups, new.cells), moved_parts(parts, edition)
+    retired = retired_in_use(parts, new.cells)
+
+    pieces = {part: [Piece(part.cell, part.text)] for part in parts}
+    for origin, group in groups.items():
+        if origin.id not in {digest([f"{role}-{name}", 1]) for role in ("answer", "check") for name in retired}:
+            group.sort(key=lambda part: part in moved)
+            pieces |= merge(origin, group, new.cells[slots[origin]] if origin in slots else None, result)
+    missing = {place: cell for place, cell in enumerate(new.cells) if place not in slots.values()}
+    placed = [((place, -1), [fresh(cell)]) for place, cell in missing.items()]
+    placed += [(position, pieces[part]) for part, position in arrange(parts, slots, moved).items()]
+    in_order = [piece for _, some in sorted(placed, key=lambda entry: entry[0]) for piece in some]
+
+    exercises = CHECK.findall("\n".join(code_of(new.cells)))
+    written = defined([part.text for part in parts if part.typed and part.cell.cell_type == "code"]) - defined([])
+    result.answers, result.retired = [name for name in exercises if name in written], retired
+    result.added = sum(not part.origin for part in parts)
+    result.moved = [title(part.text) for part in parts if part in moved and pieces[part]]
+    result.restored = [title(cell.source) for cell in missing.values() if original(cell) in edition]
+    new.cells, result.undefined = borrow(join(in_order, new.cells), code_of(old.cells))
     new.metadata.update({key: value for key, value in old.metadata.items() if key not in ("course", "widgets")})
     return result
 
 
-def roles(cells: list[NotebookNode]) -> dict[int, str]:
-    """The places of "install", "setup", "answer-NAME" and "check-NAME". Of several, the best marked is taken."""
-    code = {place: cell for place, cell in enumerate(cells) if cell.cell_type == "code"}
-    names = {name for cell in code.values() for name in CHECK.findall(cell.source)}
-    bids = []
-    for place, cell in code.items():
-        defined = re.findall(r"^(?:def|class) +(\w+)", cell.source, re.MULTILINE)
-        if re.fullmatch(r"(answer|check)-\w+", marked := cell.metadata.get("nbgrader", {}).get("grade_id", "")):
-            bids.append((0, place, marked))
-        if 'distributions(name="sort-and-span")' in cell.source:
-            bids.append((1, place, "install"))
-        if "setup" in cell.metadata.get("tags", []) or re.search(r"^begin\([\"']\d\d", cell.source, re.MULTILINE):
-            bids.append((1, place, "setup"))
-        headed = bool(HEADING.match(cell.source))
-        bids += [(3 - headed, place, f"answer-{name}") for name in defined if name in names]
-        bids += [(4, place, f"answer-{name}") for name in defined[-1:] if headed]
-        bids += [(5 + ("# Stuck?" not in cell.source), place, f"check-{name}") for name in CHECK.findall(cell.source)]
-    found: dict[int, str] = {}
-    for _, place, role in sorted(bids):
-        if place not in found and role not in found.values():
-            found[place] = role
-    return found
+def title(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()[:60]
 
 
-def counterpart(cell: NotebookNode, cells: list[NotebookNode], last: int) -> int:
-    """The place of the cell that is most like this one. Failing that, the end of the code that follows `last`."""
-    words = set(re.findall(r"\w+", cell.source))
-
-    def alike(place: int) -> float:
-        other = set(re.findall(r"\w+", cells[place].source))
-        plain = not {"answer", "check", "install", "setup"} & set(cells[place].metadata.get("tags", []))
-        return len(words & other) / len(words | other | {""}) * (cells[place].cell_type == cell.cell_type and plain)
-
-    if alike(best := max(range(len(cells)), key=alike)) >= 0.5:
-        return best
-    while last + 1 < len(cells) and cells[last + 1].cell_type == cell.cell_type:
-        if "answer" in cells[last + 1].metadata.get("tags", []):
-            break
-        last += 1
-    return last
+def retired_in_use(parts: list[Part], cells: list[NotebookNode]) -> list[str]:
+    """The exercises that the lesson no longer sets, and that the learner has answered or relies on."""
+    code = [part for part in parts if part.cell.cell_type == "code"]
+    typed = [part.text for part in code if part.typed]
+    checked = {name for part in code for name in CHECK.findall(part.text) if "check_examples" not in part.text}
+    given = defined(code_of(cells))
+    wanted = defined(typed) | used(statements(typed)) - given
+    return sorted(checked & wanted - set(CHECK.findall("\n".join(code_of(cells)))))
 
 
-def own_lines(cell: NotebookNode, source: Original | None) -> str:
-    lines = cell.source.splitlines()
-    return "\n".join(line for line in lines if not source or mark(line) not in source.lines).strip("\n")
+def merge(origin: Original, group: list[Part], cell: NotebookNode | None, result: Carried) -> dict[Part, list[Piece]]:
+    """What becomes of the parts that were `origin`, now that the lesson has `cell` in its place, or nothing."""
+    first, tags = group[0], set(cell.metadata.get("tags", []) if cell else [])
+    typed = any(part.typed for part in group)
+    # Statements that were only added can follow the new cell. A changed one needs the rest of its old cell.
+    left = [block for part in group if part.cell.cell_type == origin.kind for block in part.blocks if not block.typed]
+    changed = sum(block.known for block in left) < len(origin.lines)
+    result.edited += typed and "answer" not in tags
+
+    pieces = {part: [Piece(part.cell, part.text)] for part in group}
+    if cell and not changed and not typed and first.text == first.cell.source and len(group) == 1:
+        pieces[first] = [fresh(cell)]
+    elif cell and (original(cell).lines == origin.lines or changed and tags & {"answer", "check"}):
+        pieces[first] = [Piece(first.cell, renumbered(first.text, origin, cell), stands_for=cell)]
+    elif not (typed and changed) or origin.kind != "code" or "setup" in tags:
+        return typed_only(group, cell)
+    elif cell:
+        pieces[first].insert(0, fresh(cell))
+        pieces[group[-1]].append(fresh(new_markdown_cell(BOTH)))
+        result.doubled.append(title(first.text))
+    return pieces
 
 
-def carry_setup(cell: NotebookNode, source: Original | None, setup: NotebookNode) -> list[NotebookNode]:
-    """Set FULL in `setup` as it is in `cell`. Returns a cell of whatever else the learner wrote there, if anything."""
-    if switch := SWITCH.search(cell.source):
-        setup.source = SWITCH.sub(f"FULL = {switch[1]}", setup.source)
-    lines = cell.source.splitlines()
-    try:
-        parts = [lines[node.lineno - 1 : node.end_lineno] for node in ast.parse(cell.source).body]
-    except SyntaxError:  # such as a magic
-        parts = [[line] for line in lines if line.strip()]
-    known = {*(source.lines if source else ()), *original(setup).lines}
-    own = [line for part in parts if not known.issuperset(map(mark, part)) for line in part if not SWITCH.match(line)]
-    return [new_code_cell("\n".join(own))] if own else []
+def typed_only(group: list[Part], cell: NotebookNode | None) -> dict[Part, list[Piece]]:
+    """The new cell, in the place of the old one's first line, and around it what the learner typed."""
+    typed = [block for part in group for block in part.blocks if block.typed]
+    switches = [block for block in typed if SWITCH.fullmatch(block.text.strip())]
+    if cell and switches and SWITCH.search(cell.source):  # set below the set-up, FULL would seem to have two values
+        cell.source = SWITCH.sub(lambda _: switches[-1].text.strip(), cell.source)
+        typed.remove(switches[-1])
+    pieces, waiting = {part: list[Piece]() for part in group}, [fresh(cell)] if cell else []
+    for part in group:
+        label = QUOTED if part.cell.cell_type == "markdown" else ""
+        for block in part.blocks:
+            if block in typed:
+                pieces[part].append(Piece(part.cell, label + block.text))
+                label = ""
+            elif waiting:
+                pieces[part].append(waiting.pop())
+    pieces[group[0]][:0] = waiting
+    return pieces
 
 
-def statements(cells: list[NotebookNode]) -> list[Statement]:
-    return [statement for cell in cells if cell.cell_type == "code" for statement in read_cell(cell.source)]
+def renumbered(text: str, origin: Original, cell: NotebookNode) -> str:
+    """An answer under its exercise's present heading, and then any comment that the learner added to the old one."""
+    old, new = HEADING.match(text), HEADING.match(cell.source)
+    if (
+        not old
+        or not new
+        or original(cell).lines == origin.lines
+        or mark(old[0].partition("\n")[0]) not in origin.lines
+    ):
+        return text
+    comments = [line for line in old[0].splitlines(keepends=True) if mark(line) not in origin.lines]
+    return "".join([new[0], *comments, text[old.end() :]])
 
 
-def left_behind(
-    theirs: list[NotebookNode], old: list[NotebookNode], new: list[NotebookNode]
-) -> tuple[list[str], list[str]]:
-    """The old imports and functions that the learner's cells still need, and the other names that they now lack."""
-    defined = set(dir(builtins)).union(*(statement.binds for statement in statements(new)))
-    for cell in new:
-        for module in re.findall(r"^from (course\.lessons[.\w]*) import \*", cell.source, re.MULTILINE):
-            defined.update(importlib.import_module(module).__all__)
-    before = statements(old)
-    wanted = set[str]().union(*(statement.uses_now | statement.uses_later for statement in statements(theirs)))
-    needed, undefined = set[int](), []
-    while missing := sorted(wanted - defined):
-        defined.add(name := missing[0])
-        for place in [place for place, statement in enumerate(before) if name in statement.binds][-1:]:
-            statement = before[place]
-            if statement.is_import or DEFINITION.match(statement.source) or statement.source and name.isupper():
-                needed.add(place)
-                wanted |= statement.uses_now | statement.uses_later
-            else:
-                undefined.append(name)
-    return [before[place].source for place in sorted(needed)], undefined
+def join(pieces: list[Piece], lesson: list[NotebookNode]) -> list[tuple[NotebookNode, bool]]:
+    """The cells, and whether each is the learner's."""
+    cells, own = [], []
+    for _, run in groupby(pieces, lambda piece: id(piece.cell)):
+        some = list(run)
+        cell, text = copy.deepcopy(some[0].cell), "".join(piece.text for piece in some)
+        if text != cell.source:  # its outputs, and its being folded, belonged to the whole
+            cell.update(source=text.strip("\n"), metadata=NotebookNode())
+            cell.update({"outputs": [], "execution_count": None} if cell.cell_type == "code" else {})
+        roles = [
+            piece.stands_for for piece in some if piece.stands_for and piece.stands_for.cell_type == cell.cell_type
+        ]
+        if role := max(roles, key=lambda role: "answer" in role.metadata.get("tags", []), default=None):
+            cell.id = role.id
+            cell.metadata = NotebookNode(
+                unmarked(cell) | {key: role.metadata[key] for key in MARKS & set(role.metadata)}
+            )
+        else:
+            own.append(cell)
+        cells.append((cell, some[0].theirs))
+    name_apart(own, lesson)
+    return cells
+
+
+def borrow(cells: list[tuple[NotebookNode, bool]], old: list[str]) -> tuple[list[NotebookNode], list[str]]:
+    """Put the dropped imports, functions and constants that the learner's cells need above the first to need each.
+
+    Returns the cells, and the other names that they now lack.
+    """
+    have, before = defined(code_of([cell for cell, _ in cells])), statements(old)
+    result, undefined = [], []
+    for cell, theirs in cells:
+        wanted, needed = used(statements(code_of([cell] * theirs))), set[int]()
+        while missing := sorted(wanted - have):
+            have.add(name := missing[0])
+            for place in [place for place, statement in enumerate(before) if name in statement.binds][-1:]:
+                statement = before[place]
+                if statement.is_import or DEFINITION.match(statement.source) or statement.source and name.isupper():
+                    needed.add(place)
+                    wanted |= used([statement])
+                else:
+                    undefined.append(name)
+        if needed:
+            result.append(new_code_cell("\n".join([BORROWED, *(before[place].source for place in sorted(needed))])))
+        result.append(cell)
+    return result, undefined
+
+
+def name_apart(cells: list[NotebookNode], lesson: list[NotebookNode]) -> None:
+    """Give each cell an id of its own. A copy loses its nbgrader mark, since a repeated one stops nbgrader."""
+    taken = {grade_id(cell) for cell in lesson} - {""}
+    for count, cell in enumerate(cells):
+        if not re.fullmatch(r"[\w-]{1,64}", cell.id, re.ASCII) or LESSON_ID.fullmatch(cell.id) or cell.id in taken:
+            cell.id = f"yours-{digest([cell.source, count])}"
+        if grade_id(cell) in taken:
+            cell.metadata = NotebookNode(unmarked(cell))
+        taken |= {cell.id, grade_id(cell)} - {""}
+
+
+def grade_id(cell: NotebookNode) -> str:
+    marks = cell.metadata.get("nbgrader")
+    return str(marks.get("grade_id", "")) if isinstance(marks, dict) else ""
+
+
+def unmarked(cell: NotebookNode) -> dict[str, object]:
+    return {key: value for key, value in cell.metadata.items() if key not in MARKS}

@@ -1,13 +1,13 @@
-"""Tell a lesson's cells from a learner's, in a notebook of any edition, even one that has lost its metadata.
+"""Find the edition of a lesson that a notebook began as, even if it has lost its ids and metadata.
 
-A cell's id is a digest of its text, so an untouched cell vouches for itself. For the rest, `editions.json` holds a
-digest of each line of each released notebook.
+`editions.json` holds a digest of each line of each released notebook. Between releases, a cell's id is a digest of its
+text, so an untouched cell vouches for itself.
 """
 
 import json
 import re
-from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -16,6 +16,8 @@ from course.teaching.notebooks import digest, read
 
 FORMAT = 1
 RECORD = Path(__file__).with_name("editions.json")
+LESSON_ID = re.compile(r"[0-9a-f]{12}")  # editors make ids of other shapes
+BADGE = re.compile(r"\[!\[Open in Colab\]\(\S+\)\s*")
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,13 @@ def mark(line: str) -> str:
     return digest(line.rstrip())[:6]
 
 
-def original(cell: NotebookNode) -> Original:
+def lines_of(text: str) -> list[str]:
     """Blank lines do not count, nor does the Colab badge, which depends on where the course is published."""
-    lines = [line for line in cell.source.splitlines() if line.strip() and "colab-badge.svg" not in line]
-    return Original(cell.cell_type, cell.get("id", ""), tuple(map(mark, lines)))
+    return [line for line in text.splitlines() if line.strip() and not BADGE.fullmatch(line)]
+
+
+def original(cell: NotebookNode) -> Original:
+    return Original(cell.cell_type, cell.get("id", ""), tuple(map(mark, lines_of(cell.source))))
 
 
 def released(lesson: str) -> list[Edition]:
@@ -55,43 +60,42 @@ def record(notebooks: Path) -> None:
     RECORD.write_text(json.dumps({"format": FORMAT, "lessons": lessons}, indent=0) + "\n", encoding="utf-8")
 
 
-def origins(cells: list[NotebookNode], editions: list[Edition]) -> list[Original | None]:
-    """What each cell was in the lesson, or None if the learner added it. A copy of a lesson's cell is added."""
-    now = [original(cell) for cell in cells]
-    texts = {(cell.kind, cell.lines) for cell in now}
-    editions = sorted(editions, key=lambda edition: -sum((cell.kind, cell.lines) in texts for cell in edition))
-    unclaimed: Counter[tuple[str, tuple[str, ...]]] = Counter()
-    for edition in editions:
-        unclaimed |= Counter((cell.kind, cell.lines) for cell in edition)
-    by_id = {cell.id: cell for edition in reversed(editions) for cell in edition}
-    found: dict[int, Original] = {}
+def nearest(cells: list[NotebookNode], editions: list[Edition]) -> Edition:
+    """The edition that differs least from these cells, in its lines and its order. Of equals, the last."""
 
-    def claim(place: int, source: Original) -> None:
-        found[place] = source
-        unclaimed[source.kind, source.lines] -= 1
+    def traits(edition: Edition) -> set[object]:
+        texts = [cell.lines for cell in edition]
+        return {*(line for text in texts for line in text), *pairwise(texts), *(cell.id for cell in edition)}
 
-    for place, cell in enumerate(now):
-        if cell.id in (digest([cells[place].source, count]) for count in (1, 2, 3)):
-            claim(place, cell)
-    for place, cell in enumerate(now):
-        if place not in found and unclaimed[cell.kind, cell.lines] > 0 and cell.id in by_id:
-            claim(place, cell)
-    for place, cell in enumerate(now):
-        if place not in found and (source := by_id.get(cell.id)) and unclaimed[source.kind, source.lines] > 0:
-            claim(place, source)
-    for place, cell in enumerate(now):
-        if place not in found and unclaimed[cell.kind, cell.lines] > 0:
-            claim(place, cell)
-    pairs = [(likeness(cell, source), place, source) for place, cell in enumerate(now) for source in editions[0]]
-    for alike, place, source in sorted(pairs, key=lambda pair: -pair[0]):
-        if alike >= 0.5 and place not in found and unclaimed[source.kind, source.lines] > 0:
-            claim(place, source)
-    for place, cell in enumerate(now):
-        if place not in found and re.fullmatch(r"[0-9a-f]{12}", cell.id):  # edited, in an edition that is not on record
-            found[place] = Original(cell.kind, cell.id, ())
-    return [found.get(place) for place in range(len(cells))]
+    theirs = traits([original(cell) for cell in cells])
+    return min(reversed(editions), key=lambda edition: len(traits(edition) ^ theirs))
 
 
-def likeness(cell: Original, source: Original) -> float:
-    """The share of the source's lines that the cell still has."""
-    return len(set(cell.lines) & set(source.lines)) / len(set(source.lines)) if cell.kind == source.kind else 0.0
+def is_current(notebook: NotebookNode, present: NotebookNode) -> bool:
+    """Whether the lesson is as it was when the notebook was copied or last updated, whatever was typed since."""
+    if stamp := notebook.metadata.get("course", {}).get("fingerprint"):
+        return stamp == present.metadata.course.fingerprint
+    now = [original(cell) for cell in present.cells]
+    return nearest(notebook.cells, [*released(present.metadata.course.lesson), now]) is now
+
+
+def edition_of(notebook: NotebookNode, present: NotebookNode) -> Edition:
+    """The nearest known edition, corrected by the cells whose ids show that they come from an unreleased one."""
+    now = [original(cell) for cell in present.cells]
+    edition = list(nearest(notebook.cells, [*released(present.metadata.course.lesson), now]))
+    by_id, theirs, at = {cell.id: cell for cell in now}, {cell.id for cell in notebook.cells}, 0
+    for cell in (cell for cell in notebook.cells if LESSON_ID.fullmatch(cell.id)):
+        if cell.id not in (known.id for known in edition):
+            untouched = cell.id in (digest([cell.source, count]) for count in (1, 2, 3))
+            found = original(cell) if untouched else by_id.get(cell.id)
+            other = next((old for old in edition if old.id not in theirs and alike(old, found or original(cell))), None)
+            if other:  # If the cell was edited, all we know is that it was like `other` and differed by some line.
+                edition[edition.index(other)] = found or Original(other.kind, cell.id, (*other.lines, ""))
+            elif found:
+                edition.insert(at, found)
+        at = next((place + 1 for place, known in enumerate(edition) if known.id == cell.id), at)
+    return edition
+
+
+def alike(old: Original, new: Original) -> bool:
+    return 2 * len(set(old.lines) & set(new.lines)) >= len(set(old.lines))

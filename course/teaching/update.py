@@ -24,10 +24,14 @@ def run(args: argparse.Namespace) -> int:
         root = find_root(Path.cwd())
     except ValueError:
         root = find_root(Path(__file__).parent)  # an editable install knows its copy of the course
-    if not args.notebooks:
-        for line in fill(root, warn=args.fill):
-            print(line)
     status = 0
+    if not args.notebooks:
+        try:
+            for line in fill(root, warn=args.fill):
+                print(line)
+        except OSError as error:
+            print(f"course update: {error}", file=sys.stderr)
+            status = 1
     for given in [] if args.fill else args.notebooks or [root / "work"]:
         for path in notebooks_in(given) if given.is_dir() else [given]:
             try:

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,9 +15,13 @@ from nbformat import NotebookNode
 from course.exercises import find_exercise
 from course.teaching.address import Address
 from course.teaching.build import SOURCES, choose
-from course.teaching.carry import CHECK, Carried, carry
-from course.teaching.notebooks import edited, write
+from course.teaching.carry import Carried, carry
+from course.teaching.editions import edition_of, is_current
+from course.teaching.names import CHECK, code_of
+from course.teaching.notebooks import edited
 from course.teaching.render import render
+from course.teaching.verify import verify
+from course.training.storage import write_whole
 
 KEPT = ".before-update"
 
@@ -47,9 +52,14 @@ def parse(content: bytes) -> NotebookNode:
         for cell in stored["cells"]:
             unrun: dict = {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {}
             text = "".join(cell.get("source") or "").replace("\r\n", "\n")
-            cells.append(unrun | cell | {"source": text, "metadata": dict(cell.get("metadata") or {})})
-        return nbformat.v4.to_notebook_json({"cells": cells, "metadata": dict(stored.get("metadata") or {})})
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+            fields = {"id": str(cell.get("id") or ""), "source": text, "metadata": dict(cell.get("metadata") or {})}
+            cells.append(unrun | cell | fields | {"cell_type": str(cell["cell_type"])})
+        metadata = dict(stored.get("metadata") or {})
+        metadata["course"] = dict(metadata.get("course") or {})
+        notebook = nbformat.v4.to_notebook_json({"cells": cells, "metadata": metadata})
+        nbformat.v4.writes_json(notebook)  # raises now if its outputs could not be written again
+        return notebook
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ValueError(f"it is not a Jupyter notebook, or it is damaged ({error})") from None
 
 
@@ -67,23 +77,33 @@ def lesson_of(notebook: NotebookNode) -> str | None:
 
 
 def fill(root: Path, warn: bool) -> Iterator[str]:
-    """Copy each lesson that work/ lacks, under any name, from notebooks/. Yields what there is to tell."""
-    work, have, copied, answered = root / "work", dict[str | None, list[tuple[Path, NotebookNode]]](), 0, False
+    """Copy each lesson that work/ lacks, under any name, from notebooks/. Yields what there is to tell.
+
+    A copy that cannot be written leaves nothing behind, and raises OSError once the others have been tried.
+    """
+    work, have = root / "work", defaultdict[str | None, list[tuple[Path, NotebookNode]]](list)
     work.mkdir(exist_ok=True)
     for path in notebooks_in(work):
-        with contextlib.suppress(ValueError):
+        try:
             notebook = parse(path.read_bytes())
-            have.setdefault(lesson_of(notebook), []).append((path, notebook))
-    behind = []
+            have[lesson_of(notebook)].append((path, notebook))
+        except (ValueError, OSError) as error:
+            if warn:
+                yield f"work/{path.name} cannot be read: {error}. Move it out of work/ to get its lesson afresh."
+    copied, answered, behind, failures = 0, False, [], []
     for path in notebooks_in(root / "notebooks"):
         try:
             notebook = parse(content := content_of(path))
-        except ValueError as error:
+        except (ValueError, OSError) as error:
             yield f"notebooks/{path.name} was not copied: {error}"
             continue
         lesson, copy = lesson_of(notebook), work / path.name
         if not copy.exists() and (lesson is None or lesson not in have):
-            copy.write_bytes(content)
+            try:
+                write_whole(copy, content)
+            except OSError as error:
+                failures.append(error)
+                continue
             copied += 1
             if lesson and edited(notebook):
                 answered = True
@@ -91,17 +111,15 @@ def fill(root: Path, warn: bool) -> Iterator[str]:
         elif lesson and edited(notebook):
             yield f"notebooks/{path.name} has been edited. It was not copied, since work/ has that lesson."
         elif lesson:
-            behind += [own.name for own, theirs in have.get(lesson, []) if edition(theirs) != edition(notebook)]
+            behind += [own.name for own, theirs in have.get(lesson, []) if not is_current(theirs, notebook)]
     if copied:
         yield f"Copied {count(copied, 'notebook')} into work/."
-    if answered:
-        yield "`git checkout HEAD -- notebooks` clears notebooks/ for `git pull`; then run `course update`."
     if behind and warn:
         yield f"There are newer lessons for {', '.join(behind)}. `course update` moves your work into them."
-
-
-def edition(notebook: NotebookNode) -> str | None:
-    return notebook.metadata.get("course", {}).get("fingerprint")
+    if failures:  # before the advice below, which would clear away work that has no copy yet
+        raise OSError(f"{failures[0].strerror}. Run this again for the {count(len(failures), 'notebook')} not copied.")
+    if answered:
+        yield "`git checkout HEAD -- notebooks` clears notebooks/ for `git pull`; then run `course update`."
 
 
 def update(path: Path, root: Path, must_be_a_lesson: bool = True) -> str:
@@ -112,16 +130,26 @@ def update(path: Path, root: Path, must_be_a_lesson: bool = True) -> str:
             raise ValueError("it has no title, set-up or check of any lesson")
         return f"{path.name}: not a lesson."
     (source,) = choose(root, [lesson])
-    carried = carry(old, render(source, False, Address.read(root / SOURCES / "address.json")))
-    was, now = ([(c.cell_type, c.source) for c in nb.cells if c.source.strip()] for nb in (old, carried.notebook))
-    if was == now and content == before:
+    present = render(source, False, Address.read(root / SOURCES / "address.json"))
+    if is_current(old, present) and content == before:
         return f"{path.name}: up to date."
+    edition = edition_of(old, present)
+    carried = carry(old, present, edition)
+    updated = (nbformat.writes(carried.notebook) + "\n").encode()
+    verify(old, parse(updated), edition, CHECK.findall("\n".join(code_of(present.cells))))
+    return report(path, replace(path, content, updated), carried)
+
+
+def replace(path: Path, old: bytes, new: bytes) -> Path:
+    """Write both the new notebook and a backup of the old, or neither. Returns the backup."""
     names = (path.with_name(f"{path.stem}{KEPT}{f'-{n}' * (n > 1)}.ipynb") for n in itertools.count(1))
-    kept, partial = next(name for name in names if not name.exists()), path.with_name(f".{path.name}.partial")
-    write(carried.notebook, partial)
-    kept.write_bytes(content)
-    partial.replace(path.resolve())
-    return report(path, kept, carried)
+    write_whole(kept := next(name for name in names if not name.exists()), old)
+    try:
+        write_whole(path.resolve(), new)
+    except OSError:
+        kept.unlink()
+        raise
+    return kept
 
 
 def report(path: Path, kept: Path, carried: Carried) -> str:
@@ -129,10 +157,14 @@ def report(path: Path, kept: Path, carried: Carried) -> str:
     lines = [f"{path.name}: updated, with {answers} and {count(carried.added, 'cell')} of your own."]
     if carried.retired:
         lines.append(f"The lesson does not set {', '.join(carried.retired)}. Your answer stays, with its check.")
-    if carried.edits:
-        lines.append(f"Kept your changes to {count(carried.edits, 'cell')} of the lesson's.")
-    if carried.quoted:
-        lines.append(f"You and the lesson both changed {count(carried.quoted, 'cell')}. Yours is quoted below the new.")
+    if carried.edited:
+        lines.append(f"Kept your changes to {count(carried.edited, 'cell')} of the lesson's.")
+    for words, titles in [
+        ("You and the lesson both changed this cell, so yours stands below the new one", carried.doubled),
+        ("This cell stays where you moved it", carried.moved),
+        ("Your notebook lacked this cell of the lesson, and now has it", carried.restored),
+    ]:
+        lines += [f"{words}: `{title}`" for title in titles]
     if carried.undefined:
         lines.append(f"Your cells use {', '.join(carried.undefined)}, which the lesson no longer defines.")
     return "\n  ".join([*lines, f"The old notebook is {kept.name}."])
