@@ -117,6 +117,7 @@ def test_an_answer_with_an_integer_product_is_told_what_to_write():
     exercise = Exercise(total, lambda: [(torch.randint(9, (2, 3)),)], hints=("a", "b"), minutes=1)
     verdict = assess(exercise, lambda values: torch.einsum("bi,bi->b", values, torch.ones_like(values)))
     assert verdict.passed and "no matrix product of integers" in verdict.message and "`.float()`" in verdict.message
+    assert "device=" not in verdict.message
 
 
 def test_gradients_are_real_and_stay_with_their_weights(names):

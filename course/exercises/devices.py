@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode
 from course.exercises.attempt import Attempt
 from course.exercises.compare import leaves
 from course.exercises.exercise import Case, Mistake
+from course.exercises.kernels import LACKING
 from course.exercises.stand_in import FACTORIES, PlacedGenerator, StandIn, labelled
 from course.exercises.variants import mapped
 
@@ -81,6 +82,16 @@ def by_way_of_the_cpu(answer: Callable[..., Any]) -> Callable[..., Any]:
         )
 
     return mended
+
+
+def advice(fault: str, remedy: Remedy) -> str:
+    """What to tell a learner whose answer has this fault on a GPU, and needs at least this remedy."""
+    said = f"On a GPU it {fault}"
+    if LACKING in fault:  # the error says what to write, and `device=` would not help
+        return said
+    if remedy is beside_the_inputs:
+        return f"{said}\n{ADVICE}"
+    return f"{said}\n{ADVICE}\n{OTHER_CAUSES}"
 
 
 def mend(answer: Any, remedy: Remedy | None) -> Any:

@@ -18,6 +18,7 @@ FLOATS_ONLY = {
     **dict.fromkeys(POOLS, "pooling"),
     "convolution": "convolution",
 }
+LACKING = "CUDA has no"
 
 
 def is_integer(tensor: Tensor) -> bool:
@@ -37,7 +38,7 @@ class CudaKernels(TorchDispatchMode):
         if kind and is_integer(args[0]):
             exact = " Or multiply with `*` and add up with `.sum`." * (kind == "matrix product")
             raise NotImplementedError(
-                f"CUDA has no {kind} of integers or booleans, and this is {args[0].dtype}. "
+                f"{LACKING} {kind} of integers or booleans, and this is {args[0].dtype}. "
                 f"Convert with `.float()` first, and back with `.round().long()`.{exact}"
             )
         if torch.is_inference_mode_enabled():  # there, torch has not yet split a call into kernels
