@@ -116,6 +116,7 @@ UNCLEAR_PASTES = {
     "1,200\t300\n950\t20": "Write 1200 for thousands, or 1,2000 for decimals",
     "1,200;300\n950;20": "“1,200” is ambiguous",
     "1.200;300\n950;20": "“1.200” is ambiguous",
+    "1.200\t300\n950\t20": "“1.200” is ambiguous",
     "1,200, 3,400\n5, 6": "“1,200” is ambiguous",
     '"1,200",300\n950,20': "“1,200” is ambiguous",
     "1,200 3,400": "could be one number or several",
@@ -123,6 +124,7 @@ UNCLEAR_PASTES = {
     "1,5\t2.5\n3\t4": "“2.5” has a decimal point, but “1,5” has a decimal comma",
     "1,200,3,400\n5,600,7,800": "is not one point",
     "[[1, 2, 3], [4, 5, 6]]": "is not one point",
+    "1,2;" * 20_000: "Paste fewer points",
     "n/a,2\n3,4\n5,6": "“n/a” is not a number",
 }
 

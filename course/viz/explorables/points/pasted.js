@@ -4,6 +4,7 @@ import { numberOf, numbersIn, range, unwrapped } from "../kit.js";
 
 /** @import { Point } from "./types.js" */
 
+const LONGEST = 50_000;
 /** The least likely to be part of a number comes first. */
 const SEPARATORS = [/[\t;|]/, /, | ,/, / /, /,/];
 const OTHER_THOUSANDS = /(?<=^[-+]?\d{1,3}(?:[\s'’]\d{3})*)[\s'’](?=\d{3}(?!\d))/g;
@@ -15,13 +16,14 @@ const WITH_COMMA = /^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?(e[-+]?\d+)?$/i;
  * @param {string} text @returns {Point[]}
  */
 export function pointsIn(text) {
-  const lines = unwrapped(text).split(/[\r\n]/);
+  if (text.trim().length > LONGEST) throw new Error(`The box takes up to ${LONGEST} characters. Paste fewer points.`);
+  const lines = unwrapped(text.replace(/ +/g, " ")).split(/[\r\n]/);
   const first = lines.findIndex((line) => /\b\d/.test(line));
   const body = lines.slice(Math.max(first, 0)).join("\n");
   const bracketed = /[([{]/.test(body);
   const rows = body.split(bracketed ? /[()[\]{}]/ : "\n").filter((row) => /[^\s,;]/.test(row));
   if (!bracketed) refuseHalfRows(rows);
-  const numbers = rows.length > 1 ? numbersOf(rows.flatMap(cellsOf), body.includes(";")) : numbersIn(body);
+  const numbers = rows.length > 1 ? numbersOf(rows.flatMap(cellsOf), body) : numbersIn(body);
   if (numbers.length % 2) throw new Error("The numbers do not pair up. Give x and y for each point.");
   if (numbers.some((number) => Math.abs(number) > 1e100)) throw new Error("Coordinates must be under 1e100.");
   return range(numbers.length / 2).map((place) => [numbers[2 * place], numbers[2 * place + 1]]);
@@ -55,10 +57,12 @@ function cellsOf(row) {
 
 /**
  * Read every cell with a decimal point, or every cell with a decimal comma. If both ways work and differ, refuse.
- * @param {string[]} cells @param {boolean} semicolons they suggest a country with decimal commas
+ * @param {string[]} cells @param {string} text what they came from
  */
-function numbersOf(cells, semicolons) {
-  if (!semicolons && !cells.some((cell) => cell.includes(","))) return cells.map(numberOf);
+function numbersOf(cells, text) {
+  // 1.200 may be a thousand and more among semicolons, or beside whole numbers from a spreadsheet.
+  const inDoubt = text.includes(";") || (text.includes("\t") && cells.some((cell) => !cell.includes(".")));
+  if (!inDoubt && !cells.some((cell) => cell.includes(","))) return cells.map(numberOf);
   const byPoint = (/** @type {string} */ cell) => numberOf(cell.replaceAll(",", ""));
   const byComma = (/** @type {string} */ cell) => numberOf(cell.replaceAll(".", "").replace(",", "."));
   const [notPoint, notComma] = [WITH_POINT, WITH_COMMA].map((style) => cells.find((cell) => !style.test(cell)));
