@@ -8,13 +8,13 @@ from base64 import b64decode, b64encode
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from course.exercises.compare import kind
 from course.exercises.exercise import Mistake
 
 COLLECTIONS = {collection.__name__: collection for collection in (list, tuple, set, frozenset)}
+DTYPES = {str(value): value for value in vars(torch).values() if isinstance(value, torch.dtype)}
 
 
 class NotPlain(Mistake):
@@ -28,8 +28,8 @@ class NotPlain(Mistake):
 def pack(value: Any) -> Any:
     """What `json` can write. A subclass, such as a named tuple, becomes its plain base class."""
     if isinstance(value, torch.Tensor):
-        saved = safetensors.torch.save({"": value.detach().resolve_neg().contiguous()})
-        return ["tensor", b64encode(saved).decode(), value.requires_grad]
+        numbers = value.float() if value.dtype == torch.bfloat16 else value  # which NumPy lacks
+        return ["tensor", pack(numbers.numpy(force=True)), str(value.dtype), value.requires_grad]
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         np.save(file := io.BytesIO(), value, allow_pickle=False)
         return ["array", b64encode(file.getvalue()).decode(), isinstance(value, np.generic)]
@@ -49,8 +49,9 @@ def unpack(packed: Any) -> Any:
     match packed:
         case None | int() | float() | str():
             return packed
-        case ["tensor", str(text), bool(has_gradient)]:
-            return safetensors.torch.load(b64decode(text))[""].clone().requires_grad_(has_gradient)
+        case ["tensor", numbers, str(dtype), bool(has_gradient)] if dtype in DTYPES:
+            tensor = torch.from_numpy(unpack(numbers)).to(DTYPES[dtype])
+            return tensor.contiguous().requires_grad_(has_gradient)
         case ["array", str(text), bool(is_scalar)]:
             array = np.lib.format.read_array(io.BytesIO(b64decode(text)), allow_pickle=False)
             return array[()] if is_scalar else array

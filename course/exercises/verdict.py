@@ -230,10 +230,8 @@ def on_a_gpu(plain: list[Attempt], right: Verdict, clock: Clock) -> Verdict:
     try:
         if not (fault := first_fault(None)):
             return right
-        said = f"On a GPU it {fault}\n{devices.ADVICE}"
         for remedy in devices.beside_the_inputs, devices.by_way_of_the_cpu:
-            if remedy is devices.by_way_of_the_cpu:  # so `device=` alone would not have done
-                said += f"\n{devices.OTHER_CAUSES}"
+            said = devices.advice(fault, remedy)
             if not first_fault(remedy):
                 note = f"{said}\nIn this lesson it works as it is, but in a program of your own it would not."
                 return replace(right, message=f"{right.message}\n{note}", remedy=remedy)

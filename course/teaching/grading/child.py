@@ -1,6 +1,7 @@
 """The program that `launch` starts. It becomes a worker, which runs one student's code, or a private judge."""
 
 import importlib
+import itertools
 import os
 import signal
 import socket
@@ -35,9 +36,11 @@ def fork_on_request() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that children are reaped
     requests = socket.socket(fileno=0)
     try:
-        while (request := socket.recv_fds(requests, 2, 2))[0]:
-            lesson, pipes = request[0].decode(), request[1]
-            preload(lesson)
+        for served in itertools.count():
+            lesson, pipes, *_ = socket.recv_fds(requests, 2, 2)
+            if not lesson:  # the grader has ended
+                break
+            preload(lesson.decode(), is_class=served > 2)
             if os.fork() == 0:
                 try:
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -52,7 +55,9 @@ def fork_on_request() -> None:
         os.killpg(os.getpid(), signal.SIGKILL)  # a confined child cannot leave the group
 
 
-def preload(lesson: str) -> None:
+def preload(lesson: str, is_class: bool) -> None:
+    if is_class:  # torch imports this late, as for an optimiser. It takes seconds, which one notebook should not pay
+        importlib.import_module("torch._dynamo")
     lesson_exercises(lesson)
     with suppress(ModuleNotFoundError):
         importlib.import_module(f"course.lessons.lesson{lesson}")

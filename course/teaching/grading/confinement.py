@@ -11,6 +11,7 @@ from pathlib import Path
 import course
 
 PACKAGE = Path(course.__file__).resolve().parent
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 SYSTEM = {
     "linux": [
         *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/usr/share/fonts"),
@@ -39,21 +40,27 @@ MACOS_PROFILE = """
 """
 
 
-def installed() -> list[Path]:
-    """The folders on the module path that hold installed packages. Being on that path is not enough."""
-    standard = [*site.getsitepackages(), site.getusersitepackages()]
-    folders = [Path(entry).resolve() for entry in sys.path]
-    return [
-        folder
-        for folder in folders
-        if folder in [Path(entry).resolve() for entry in standard]
-        or (any(folder.glob("*.dist-info")) and not Path.cwd().is_relative_to(folder))
-    ]
+def holds_packages(folder: Path) -> bool:
+    """Being on the module path is not enough, since the current folder or a whole checkout may be."""
+    if folder in [Path(entry).resolve() for entry in [*site.getsitepackages(), site.getusersitepackages()]]:
+        return True
+    return any(folder.glob("*.dist-info")) and not Path.cwd().is_relative_to(folder)
+
+
+def module_path() -> list[Path]:
+    """Enough of the grader's own, and in its order, that a child imports the same Python, packages and `course`."""
+    folders = [*(Path(entry).resolve() for entry in sys.path), PACKAGE.parent]
+    return [folder for folder in folders if folder in (STANDARD_LIBRARY, PACKAGE.parent) or holds_packages(folder)]
 
 
 def readable() -> list[Path]:
     """Python, the installed packages and the libraries that they load. Of a checkout, only `course` itself."""
-    paths = [PACKAGE, *installed(), Path(sysconfig.get_path("stdlib")), *map(Path, SYSTEM.get(sys.platform, []))]
+    paths = [
+        PACKAGE,
+        STANDARD_LIBRARY,
+        *filter(holds_packages, module_path()),
+        *map(Path, SYSTEM.get(sys.platform, [])),
+    ]
     paths += [Path(prefix, lib) for prefix in (sys.prefix, sys.base_prefix) for lib in ("lib", sys.platlibdir)]
     for folder in filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)):
         paths += [*Path(folder).glob("lib*.so"), *Path(folder).glob("lib*.so.*")]
@@ -65,10 +72,13 @@ def environment(home: str) -> dict[str, str]:
     # Windows confines nothing, and needs many. On a cluster, Python may not start without its libraries' path.
     kept = {key: value for key, value in os.environ.items() if sys.platform == "win32" or key == "LD_LIBRARY_PATH"}
     return kept | {
-        **{"HOME": home, "TMPDIR": home, "USER": "student"},
-        **{"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""},
+        "HOME": home,
+        "TMPDIR": home,
+        "USER": "student",  # torch names a folder after the user, and the list of users cannot be read
+        **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")},
+        "CUDA_VISIBLE_DEVICES": "",
         "MPLBACKEND": "agg",  # or plt.show() would wait for someone to close a window
-        "PYTHONPATH": os.pathsep.join(map(str, [*installed(), PACKAGE.parent])),
+        "PYTHONPATH": os.pathsep.join(map(str, module_path())),
         "PYTHONHASHSEED": "0",  # so that the order of a set gives the same mark every time
         "PYTHONUTF8": "1",
     }

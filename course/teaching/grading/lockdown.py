@@ -8,15 +8,13 @@ import errno
 import fcntl
 import os
 import resource
-import sys
 import termios
 from contextlib import suppress
 
-if sys.platform == "linux":
-    import landlockpy
-    import seccompy
-    from landlockpy import AccessFS, Scope
-    from seccompy import CmpOp
+import landlockpy
+import seccompy
+from landlockpy import AccessFS, Scope
+from seccompy import CmpOp
 
 # All others fail: sockets, new processes, ptrace, links, and changes to a file's owner, mode or times among them.
 CALLS = """
@@ -27,7 +25,7 @@ CALLS = """
     brk mmap munmap mremap mprotect msync futex set_robust_list rseq sched_yield sched_getaffinity getcpu
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer pause
     clock_gettime clock_getres clock_nanosleep nanosleep gettimeofday time times getrusage getrlimit
-    getpid gettid getuid geteuid getgid getegid uname sysinfo getrandom exit exit_group
+    getpid getppid gettid getuid geteuid getgid getegid uname sysinfo getrandom exit exit_group
 """
 CLONE_THREAD = 0x10000
 MADV_HWPOISON = 100  # from here on, advice that only root may give
@@ -55,7 +53,7 @@ def restrict_files(readable: list[str], scratch: str) -> None:
         rules.restrict()
 
 
-def call_filter() -> "seccompy.Filter":
+def call_filter() -> seccompy.Filter:
     calls = seccompy.Filter(seccompy.Action.ERRNO | errno.EPERM)
     for name in CALLS.split():
         with suppress(ValueError):  # ARM has only the newer of two forms, such as mkdirat and not mkdir
