@@ -362,6 +362,8 @@ def test_random_splits_merges_copies_and_moves_lose_nothing(root, capsys, stored
     for seed in range(15):
         notebook = read(STORED / f"{stored}.ipynb")
         learner = Learner(notebook.cells, random.Random(seed))
+        for cell in tagged(notebook, "answer")[seed % 2 :: 2]:
+            learner.answer(cell)
         for _ in range(10 + seed):
             learner.act()
         write(notebook, path := Path(f"{seed}.ipynb"))

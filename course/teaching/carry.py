@@ -4,27 +4,23 @@ import copy
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_markdown_cell
+from nbformat.v4 import new_markdown_cell
 
-from course.teaching.editions import LESSON_ID, Edition, Original, lines_of, mark, original
+from course.teaching.editions import Edition, Original, exercise_id, lines_of, mark, original
 from course.teaching.names import CHECK, code_of, defined, statements, used
-from course.teaching.notebooks import digest
 from course.teaching.parts import Part, take_apart
+from course.teaching.pieces import Piece, borrow, fresh, join
 from course.teaching.places import arrange, counterparts, moved_parts
 
 HEADING = re.compile(r"\A# Exercise \d+ of \d+.*\n(# .*\n)*")
-DEFINITION = re.compile(r"def |class |@")
 SWITCH = re.compile(r"^FULL *=.*", re.MULTILINE)
 BOTH = (
     "*The cell above is your version of the one before it, which the lesson has since changed. "
     "Both run, so delete the one that you do not want.*"
 )
 QUOTED = "*You wrote, in the lesson's text:*\n\n"
-MARKS = {"tags", "nbgrader"}  # the metadata that says what a cell is for
-BORROWED = "# From the earlier lesson, because the next cell uses it."
 
 
 @dataclass
@@ -42,20 +38,6 @@ class Carried:
     undefined: list[str] = field(default_factory=list)  # names that the learner's code uses and the lesson has dropped
 
 
-@dataclass
-class Piece:
-    """Text for the new notebook. Neighbours that come from one cell are joined again."""
-
-    cell: NotebookNode
-    text: str
-    stands_for: NotebookNode | None = None  # the lesson's cell whose id and metadata it takes
-    theirs: bool = True
-
-
-def fresh(cell: NotebookNode) -> Piece:
-    return Piece(cell, cell.source, cell, theirs=False)
-
-
 def carry(old: NotebookNode, present: NotebookNode, edition: Edition) -> Carried:
     new = copy.deepcopy(present)
     result = Carried(new)
@@ -68,8 +50,9 @@ def carry(old: NotebookNode, present: NotebookNode, edition: Edition) -> Carried
     retired = retired_in_use(parts, new.cells)
 
     pieces = {part: [Piece(part.cell, part.text)] for part in parts}
+    staying = {exercise_id(role, name) for role in ("answer", "check") for name in retired}
     for origin, group in groups.items():
-        if origin.id not in {digest([f"{role}-{name}", 1]) for role in ("answer", "check") for name in retired}:
+        if origin.id not in staying:
             group.sort(key=lambda part: part in moved)
             pieces |= merge(origin, group, new.cells[slots[origin]] if origin in slots else None, result)
     missing = {place: cell for place, cell in enumerate(new.cells) if place not in slots.values()}
@@ -78,7 +61,7 @@ def carry(old: NotebookNode, present: NotebookNode, edition: Edition) -> Carried
     in_order = [piece for _, some in sorted(placed, key=lambda entry: entry[0]) for piece in some]
 
     exercises = CHECK.findall("\n".join(code_of(new.cells)))
-    written = defined([part.text for part in parts if part.typed and part.cell.cell_type == "code"]) - defined([])
+    written = defined([part.text for part in parts if part.typed and part.cell.cell_type == "code"])
     result.answers, result.retired = [name for name in exercises if name in written], retired
     result.added = sum(not part.origin for part in parts)
     result.moved = [title(part.text) for part in parts if part in moved and pieces[part]]
@@ -146,82 +129,9 @@ def typed_only(group: list[Part], cell: NotebookNode | None) -> dict[Part, list[
 
 
 def renumbered(text: str, origin: Original, cell: NotebookNode) -> str:
-    """An answer under its exercise's present heading, and then any comment that the learner added to the old one."""
+    """An answer under its exercise's present heading, and then whatever the learner typed in the old one."""
     old, new = HEADING.match(text), HEADING.match(cell.source)
-    if (
-        not old
-        or not new
-        or original(cell).lines == origin.lines
-        or mark(old[0].partition("\n")[0]) not in origin.lines
-    ):
+    if not old or not new or original(cell).lines == origin.lines:
         return text
-    comments = [line for line in old[0].splitlines(keepends=True) if mark(line) not in origin.lines]
-    return "".join([new[0], *comments, text[old.end() :]])
-
-
-def join(pieces: list[Piece], lesson: list[NotebookNode]) -> list[tuple[NotebookNode, bool]]:
-    """The cells, and whether each is the learner's."""
-    cells, own = [], []
-    for _, run in groupby(pieces, lambda piece: id(piece.cell)):
-        some = list(run)
-        cell, text = copy.deepcopy(some[0].cell), "".join(piece.text for piece in some)
-        if text != cell.source:  # its outputs, and its being folded, belonged to the whole
-            cell.update(source=text.strip("\n"), metadata=NotebookNode())
-            cell.update({"outputs": [], "execution_count": None} if cell.cell_type == "code" else {})
-        roles = [
-            piece.stands_for for piece in some if piece.stands_for and piece.stands_for.cell_type == cell.cell_type
-        ]
-        if role := max(roles, key=lambda role: "answer" in role.metadata.get("tags", []), default=None):
-            cell.id = role.id
-            cell.metadata = NotebookNode(
-                unmarked(cell) | {key: role.metadata[key] for key in MARKS & set(role.metadata)}
-            )
-        else:
-            own.append(cell)
-        cells.append((cell, some[0].theirs))
-    name_apart(own, lesson)
-    return cells
-
-
-def borrow(cells: list[tuple[NotebookNode, bool]], old: list[str]) -> tuple[list[NotebookNode], list[str]]:
-    """Put the dropped imports, functions and constants that the learner's cells need above the first to need each.
-
-    Returns the cells, and the other names that they now lack.
-    """
-    have, before = defined(code_of([cell for cell, _ in cells])), statements(old)
-    result, undefined = [], []
-    for cell, theirs in cells:
-        wanted, needed = used(statements(code_of([cell] * theirs))), set[int]()
-        while missing := sorted(wanted - have):
-            have.add(name := missing[0])
-            for place in [place for place, statement in enumerate(before) if name in statement.binds][-1:]:
-                statement = before[place]
-                if statement.is_import or DEFINITION.match(statement.source) or statement.source and name.isupper():
-                    needed.add(place)
-                    wanted |= used([statement])
-                else:
-                    undefined.append(name)
-        if needed:
-            result.append(new_code_cell("\n".join([BORROWED, *(before[place].source for place in sorted(needed))])))
-        result.append(cell)
-    return result, undefined
-
-
-def name_apart(cells: list[NotebookNode], lesson: list[NotebookNode]) -> None:
-    """Give each cell an id of its own. A copy loses its nbgrader mark, since a repeated one stops nbgrader."""
-    taken = {grade_id(cell) for cell in lesson} - {""}
-    for count, cell in enumerate(cells):
-        if not re.fullmatch(r"[\w-]{1,64}", cell.id, re.ASCII) or LESSON_ID.fullmatch(cell.id) or cell.id in taken:
-            cell.id = f"yours-{digest([cell.source, count])}"
-        if grade_id(cell) in taken:
-            cell.metadata = NotebookNode(unmarked(cell))
-        taken |= {cell.id, grade_id(cell)} - {""}
-
-
-def grade_id(cell: NotebookNode) -> str:
-    marks = cell.metadata.get("nbgrader")
-    return str(marks.get("grade_id", "")) if isinstance(marks, dict) else ""
-
-
-def unmarked(cell: NotebookNode) -> dict[str, object]:
-    return {key: value for key, value in cell.metadata.items() if key not in MARKS}
+    typed = [line for line in old[0].splitlines(keepends=True) if mark(line) not in origin.lines]
+    return "".join([new[0], *typed, text[old.end() :]])

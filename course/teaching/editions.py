@@ -45,6 +45,11 @@ def original(cell: NotebookNode) -> Original:
     return Original(cell.cell_type, cell.get("id", ""), tuple(map(mark, lines_of(cell.source))))
 
 
+def exercise_id(role: str, name: str) -> str:
+    """The id of an exercise's "answer" or "check" cell, which is the same in every edition."""
+    return digest([f"{role}-{name}", 1])
+
+
 def released(lesson: str) -> list[Edition]:
     editions = json.loads(RECORD.read_text(encoding="utf-8"))["lessons"].get(lesson, [])
     return [[Original(kind, name, tuple(lines)) for kind, name, *lines in map(str.split, cells)] for cells in editions]
