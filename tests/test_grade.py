@@ -228,6 +228,7 @@ def graded(tmp_path_factory):
     before = snapshot(folder / "in")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("course.teaching.grade.exercises_of", lambda number, path: QUICK)
+        patch.setattr("course.teaching.editions.released", lambda number: [])  # no edition sets just those
         patch.setattr(process, "ALLOWANCE", 2)
         rows = grade(folder / "in", folder / "out", "--seconds", "2", "--megabytes", "300")
     assert snapshot(folder / "in") == before and not Path("litter").exists()

@@ -138,6 +138,8 @@ def test_forgotten_exercises_lead_to_a_command_that_works(capsys):
 def test_an_exercise_that_a_student_made_up_can_be_struck_out():
     save({f"download/{ADA}_901_a.ipynb": notebook(MERGE, DOUBLE)})
     assert grade("download")[ADA]["status"] == "not marked: double"
+    save({"many.ipynb": notebook(MERGE, *(f'check_examples("a{n:0200}")' for n in range(1000)))})
+    add("many.ipynb", "--student", ADA)
     edit(ADA, status="ok")
     assert uploaded() == {ADA: "1", BO: "0"}
 

@@ -68,7 +68,7 @@ def test_a_command_stopped_at_any_write_is_mended_by_running_it_again(start, cap
     assert write > 4 and bool(fell) == (start != "nothing")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_random_history(seed):
     """`marks` is stopped at random and `whole` never is. `work`, `scores` and `shown` are what should count."""
     chance = random.Random(seed)

@@ -97,6 +97,18 @@ def test_renamed_rows_with_equal_marks_are_told_apart_by_their_places():
     assert column("score") == {"b": "0", "y@example.edu": "0", "z@example.edu": "1"}
 
 
+def test_a_row_that_format_1_marked_out_of_less_is_named_and_marked_again(capsys):
+    shutil.copytree(STORED / "marks-1", "marks")
+    record = json.loads(snapshot()["grades.json"])
+    del record["students"][2]["outcomes"]["find_unsorted"]
+    save({"marks/grades.json": json.dumps(record)})
+    shutil.rmtree("marks/feedback")
+    edit("müllerzoë_1816", score=4, max_score=4, find_unsorted="")
+    add("mail.ipynb", "--student", "New")
+    assert "out of 5, until you add their work again: müllerzoë_1816\n" in capsys.readouterr().out
+    assert add("mail.ipynb", "--student", "müllerzoë_1816")["müllerzoë_1816"]["max_score"] == "5"
+
+
 def test_private_exercises_forgotten_in_format_1_are_asked_for(capsys):
     shutil.copytree(STORED / "marks-1", "marks")
     add("download/byronada_1815_901_a.ipynb", *PRIVATELY)

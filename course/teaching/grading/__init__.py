@@ -4,7 +4,9 @@ submissions  who handed in which files
 cells        a notebook's code, as statements that say which names they set and use
 programs     the few statements that one answer needs
 marking      reads a hand-in, and has each of its answers tried
-process      tries programs in a `worker`, which is kept within its limits and under `confinement`
+process      has programs tried by a `child` that is started by `launch`, `watched`, and reached by a `channel`
+worker       runs one program; for a private exercise, `private_answer` runs it and `judge` checks it from outside
+confinement  what a worker may reach; `lockdown` enforces that on Linux
 record       the facts that a `folder` of marks keeps; `format1` reads an older folder
 views        everyone's marks, made from the record
 edits        grades.csv, and what the instructor has changed in it

@@ -84,7 +84,9 @@ def hand_in(student: str, entry: Entry, row: Row, folder: Path) -> HandIn:
     source = entry.get("notebook") or entry.get("source", "")
     late = row.get("late", "yes" if is_late(source) else "")
     cells = {"score": sum(points.values()), "max_score": most[0], "status": row.get("status", "ok"), **points}
-    imported = Imported(row=cells | {"late": late}, right=right if entry.get("notebook") else {}, page=page)
+    imported = Imported(
+        row=cells | {"late": late}, right=right if entry.get("notebook") else {}, page=page, entry=entry
+    )
     return HandIn(
         student=student,
         source=source,

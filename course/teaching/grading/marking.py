@@ -85,7 +85,7 @@ def work_in(notebook: Notebook, lesson: str) -> Work:
     return Work(
         code=notebook.code,
         asked=sorted(notebook.asked - notebook.private),
-        private=sorted(notebook.private),
+        private=[name[:100] for name in sorted(notebook.private)[:20]],  # these go into a cell of grades.csv
         edition=edition,
         sets=released_exercises(lesson)[edition - 1] if edition else [],
     )

@@ -41,6 +41,7 @@ class Imported(TypedDict):
     row: Row
     right: dict[str, bool]  # empty if no notebook was graded
     page: str | None
+    entry: dict[str, Any]  # as it stood in grades.json
 
 
 class HandIn(TypedDict):

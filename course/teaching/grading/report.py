@@ -126,9 +126,8 @@ def news(before: View, after: View, names: list[str], seed: int) -> Iterator[str
         yield f"MARKS THAT FELL: {'; '.join(fell)}"
     for edition in sorted({student.counted.edition for student in after.shown} - {0}):
         yield f"Some notebooks are from edition {edition}. If the class was handed that, --add --edition {edition}."
-    old_rows = [s for s in after.shown if s.counted.right and s.counted.row["max_score"] != most]
-    if old_rows and any("imported" not in s.counted.hand_in for s in after.shown):
-        yield f"Not marked out of {most}, until you add their work again: {'; '.join(s.name for s in old_rows)}"
+    if kept := [s.name for s in after.shown if s.counted.right and s.counted.row["max_score"] != most]:
+        yield f"Not marked out of {most}, until you add their work again: {'; '.join(kept)}"
 
 
 def remarks(student: Student, old: Student | None, was_given: bool, is_first: bool) -> Iterator[str]:
