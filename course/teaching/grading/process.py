@@ -117,4 +117,5 @@ class Process:
             if outcome.status != RUNNING:
                 self.case = ""  # the check has said which input it was
                 return outcome
-            self.case, reply = outcome.message, checker.ask(None)
+            self.case = outcome.message
+            reply = checker.ask(None)
