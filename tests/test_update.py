@@ -1,7 +1,7 @@
 """`course update` and work/.
 
-stored/half-done-03.ipynb is lesson 03 of the first release, half done. stored/jupyterlab-03.ipynb is the same lesson as
-JupyterLab 4.7 saved it after Split Cell, Copy and Paste, Merge Cell Below and Move Cell Down.
+stored/half-done-03.ipynb is lesson 03 of the first release, half done. stored/jupyterlab-03-* are that lesson of each
+release, as JupyterLab 4.7 saved it after Split Cell, Copy and Paste, Merge Cell Below and Move Cell Down.
 """
 
 import ast
@@ -266,8 +266,10 @@ def test_a_full_disk_leaves_a_notebook_as_it_was(root, room):
     assert status == 1 and files("work") == {HALF_DONE.name: HALF_DONE.read_bytes()}
 
 
-def test_a_notebook_that_jupyterlab_split_copied_merged_and_moved(root, capsys):
-    path = Path(shutil.copy(STORED / "jupyterlab-03.ipynb", "mine.ipynb"))
+@pytest.mark.parametrize("release", ["c8edca8", "5b52ccd"])
+def test_a_notebook_that_jupyterlab_split_copied_merged_and_moved(root, capsys, release):
+    path = Path(shutil.copy(STORED / f"jupyterlab-03-{release}.ipynb", "mine.ipynb"))
+    publish("lr=0.5", "lr=0.4")
     assert main(["update", path.name]) == 0
     said, cells = capsys.readouterr().out, read(path).cells
     code = [cell.source if cell.cell_type == "code" else "" for cell in cells]
@@ -275,8 +277,9 @@ def test_a_notebook_that_jupyterlab_split_copied_merged_and_moved(root, capsys):
     assert place(code, ".all(dim=2).sum(") + 1 == place(code, "under my answer") == place(code, 'check("values_l') - 1
     assert place(code, ANSWER) + 1 == place(code, 'check("repaired_msee"')
     assert place(code, "return target.mean(dim=0)") == place(code, 'check("blind_answer"')
-    assert place(code, "def install") + 2 == place(code, 'sys.path.append("helpers")')
-    assert code[place(code, "def install") + 1].endswith("\nimport sys")
+    above_setup = "\n".join(code[place(code, "def install") : place(code, 'begin("03"')])
+    assert re.search(r'^import sys\W+sys.path.append\("helpers"\)\s*\Z', above_setup, re.MULTILINE)
+    assert "lr=0.4" in code[place(code, "lr=")]
     assert place(code, "for m in 5, 20") == place([cell.source for cell in cells], "A handful of good") + 1
     assert "stays where you moved it" in said
     marks = Counter(cell.metadata.nbgrader.grade_id for cell in cells if "nbgrader" in cell.metadata)
@@ -353,7 +356,7 @@ def in_force(cells):
     return checked
 
 
-@pytest.mark.parametrize("stored", ["half-done-03", "blank-09-c8edca8", "blank-03-5b52ccd"])
+@pytest.mark.parametrize("stored", ["half-done-03", "blank-09-c8edca8", "jupyterlab-03-5b52ccd"])
 def test_random_splits_merges_copies_and_moves_lose_nothing(root, capsys, stored):
     """Lesson 09 has since put its exercises in another order, and dropped two."""
     shutil.copy(ROOT / "solutions/src/09_trees_as_sequences.py", "solutions/src")
@@ -422,7 +425,7 @@ def test_a_fault_in_carrying_is_caught_before_anything_is_written(root, capsys, 
 
     monkeypatch.setattr(work, "carry", faulty)
     Path("work").mkdir()
-    shutil.copy(STORED / "jupyterlab-03.ipynb", "work")
+    shutil.copy(STORED / "jupyterlab-03-c8edca8.ipynb", "work")
     before = files("work")
     assert main(["update"]) == 1
     assert message in capsys.readouterr().err and files("work") == before
