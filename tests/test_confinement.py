@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -105,8 +106,8 @@ def test_the_oldest_landlock_confines_as_much(targets):
     (library := Path(targets.folder, "library")).write_text(SECRET)
     attempts = ATTEMPTS | {"empty a readable file": f"os.open({str(library)!r}, os.O_RDONLY | os.O_TRUNC)"}
     (scratch := Path(targets.folder, "scratch")).mkdir()
-    script = f"""{IMPORTS}, encodings.idna, landlockpy, runpy
-landlockpy._syscall.abi_version = lambda: 1
+    script = f"""{IMPORTS}, encodings.idna, landlock, runpy
+landlock.plumbing.landlock_abi_version = lambda: 1
 runpy.run_path({lockdown.__file__!r})["lock_down"]([{str(library)!r}], ".")
 {targets.source}
 for name, attempt in {attempts!r}.items():
@@ -185,8 +186,8 @@ def test_the_worker_holds_nothing_of_the_instructors_and_ends_with_the_grader(tm
         family = grader.children(recursive=True)
         holding = {member.pid for member in family if holds(member.pid, b"hush-")}
         assert len(holding) == 1 and pids[0] not in holding  # the judge does, which shows that the search works
-        opened = {os.readlink(link).partition(":")[0] for link in Path(f"/proc/{pids[0]}/fd").iterdir()}
-        assert opened == {"/dev/null", "pipe"}
+        opened = {re.sub(r":\[\d+\]", "", os.readlink(link)) for link in Path(f"/proc/{pids[0]}/fd").iterdir()}
+        assert opened == {"/dev/null", "pipe", "anon_inode:[landlock-ruleset]"}
     finally:
         grader.kill()
         grader.wait()

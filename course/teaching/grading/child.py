@@ -25,9 +25,6 @@ from course.teaching.grading.judge import Judge
 from course.teaching.grading.private_answer import PrivateAnswer
 from course.teaching.grading.worker import RUNNING, Outcome, Settings, read_programs, try_program
 
-if sys.platform == "linux":
-    from course.teaching.grading.lockdown import lock_down
-
 Handlers = dict[str, Callable[[Any], Message]]  # for each kind of request, what makes the reply from its content
 
 
@@ -103,6 +100,8 @@ def become_worker(channel: Channel, limits: list[Any], scratch: str, readable: l
     os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = scratch
     sys.path_importer_cache.pop(str(confinement.PACKAGE.parent), None)  # it lists the files of a checkout
     if readable is not None and sys.platform == "linux":
+        from course.teaching.grading.lockdown import lock_down  # here, since it fails without libseccomp
+
         lock_down(readable, scratch)
     for module in os, np, torch, confinement:  # or an import that fails later would be charged to the student
         Path(str(module.__file__)).read_bytes()

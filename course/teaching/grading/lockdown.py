@@ -1,7 +1,7 @@
 """Confine this process for good, on Linux. Landlock chooses its files, and seccomp its system calls.
 
-What Landlock covers beyond files depends on the kernel. The list of calls does not, so every kernel from 5.13 on
-gives the same confinement.
+Newer kernels let Landlock cover more than files. Leaving all that to the list of calls gives the same confinement
+on every kernel from 5.13 on.
 """
 
 import errno
@@ -11,10 +11,9 @@ import resource
 import termios
 from contextlib import suppress
 
-import landlockpy
-import seccompy
-from landlockpy import AccessFS, Scope
-from seccompy import CmpOp
+import pyseccomp as seccomp
+from landlock import FSAccess, Ruleset, SyscallError, landlock_abi_version
+from pyseccomp import ALLOW, EQ, ERRNO, LT, MASKED_EQ, Arg
 
 # All others fail: sockets, new processes, ptrace, links, and changes to a file's owner, mode or times among them.
 CALLS = """
@@ -32,8 +31,10 @@ MADV_HWPOISON = 100  # from here on, advice that only root may give
 
 
 def lock_down(readable: list[str], scratch: str) -> None:
-    if not landlockpy.supported():
-        raise OSError("this kernel has no Landlock, which needs Linux 5.13 or later and must be switched on")
+    try:
+        landlock_abi_version()
+    except SyscallError:
+        raise OSError("this kernel has no Landlock, which needs Linux 5.13 or later and must be switched on") from None
     if len(os.listdir("/proc/self/task")) > 1:
         raise OSError("a thread is already running, and would be left unconfined")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -43,34 +44,32 @@ def lock_down(readable: list[str], scratch: str) -> None:
 
 
 def restrict_files(readable: list[str], scratch: str) -> None:
-    with landlockpy.Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as rules:
-        for path in readable:
-            rules.allow_path(path, AccessFS.READ_FILE | (AccessFS.READ_DIR if os.path.isdir(path) else AccessFS.NONE))
-        edit = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
-        arrange = AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR | AccessFS.REFER
-        rules.allow_path(os.devnull, edit)
-        rules.allow_path(scratch, edit | arrange | AccessFS.READ_DIR)
-        rules.restrict()
+    rules = Ruleset()
+    for path in readable:
+        rules.allow(path, rules=FSAccess.READ_FILE | FSAccess.READ_DIR if os.path.isdir(path) else FSAccess.READ_FILE)
+    rules.allow(os.devnull, rules=FSAccess.all_file())
+    rules.allow(scratch)
+    rules.apply()
 
 
-def call_filter() -> seccompy.Filter:
-    calls = seccompy.Filter(seccompy.Action.ERRNO | errno.EPERM)
+def call_filter() -> seccomp.SyscallFilter:
+    calls = seccomp.SyscallFilter(ERRNO(errno.EPERM))
     for name in CALLS.split():
-        with suppress(ValueError):  # ARM has only the newer of two forms, such as mkdirat and not mkdir
-            calls.allow(name)
+        with suppress(OSError):  # an older libseccomp does not know the newest calls
+            calls.add_rule(ALLOW, name)
     # Before Linux 6.2, Landlock would let a file be emptied by opening it with O_TRUNC and not for writing.
-    calls.allow("openat", args=[(2, CmpOp.MASKED_EQ, os.O_RDONLY, os.O_ACCMODE | os.O_TRUNC)])
+    calls.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_ACCMODE | os.O_TRUNC, os.O_RDONLY))
     for mode in os.O_WRONLY, os.O_RDWR:
-        calls.allow("openat", args=[(2, CmpOp.MASKED_EQ, mode, os.O_ACCMODE)])
+        calls.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_ACCMODE, mode))
     # Threads, but no processes. A filter cannot see clone3's flags, and on ENOSYS the C library uses clone.
-    calls.allow("clone", args=[(0, CmpOp.MASKED_EQ, CLONE_THREAD, CLONE_THREAD)])
-    calls.errno("clone3", errno.ENOSYS)
+    calls.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, CLONE_THREAD, CLONE_THREAD))
+    calls.add_rule(ERRNO(errno.ENOSYS), "clone3")
     for name in "kill", "tgkill":
-        calls.allow(name, args={0: os.getpid()})
-    calls.allow("prlimit64", args={0: 0, 2: 0})  # to read its own limits
-    calls.allow("madvise", args=[(2, CmpOp.LT, MADV_HWPOISON)])
+        calls.add_rule(ALLOW, name, Arg(0, EQ, os.getpid()))
+    calls.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # to read its own limits
+    calls.add_rule(ALLOW, "madvise", Arg(2, LT, MADV_HWPOISON))
     for command in fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_DUPFD_CLOEXEC:
-        calls.allow("fcntl", args={1: command})
+        calls.add_rule(ALLOW, "fcntl", Arg(1, EQ, command))
     for request in termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO:
-        calls.allow("ioctl", args={1: request})
+        calls.add_rule(ALLOW, "ioctl", Arg(1, EQ, request))
     return calls
