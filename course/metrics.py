@@ -107,7 +107,8 @@ def interval(scores: Tensor, share: bool = False) -> Interval:
 
     Booleans get Wilson's interval, or the exact one if the rarer kind is seen one to four times, where Wilson's is too
     short. Numbers often hide rare, large errors, which the standard error misses. So each end is found with one more
-    row at the extreme: 0 or 1 for a `share`, and otherwise twice as far from the mean as any row that was seen.
+    row at the extreme: 0 or 1 for a `share`, and otherwise twice as far from the mean as any row that was seen; four
+    times if most rows are equal, as the length ratios of a good model are, since the few others say so little.
     """
     from scipy import stats  # imported late, since SciPy takes a while
 
@@ -119,7 +120,8 @@ def interval(scores: Tensor, share: bool = False) -> Interval:
         hits = int(kept.sum())
         method = "exact" if 0 < min(hits, count - hits) < 5 else "wilson"
         return Interval(mean, *map(float, stats.binomtest(hits, count).proportion_ci(method=method)))
-    if not share and (~kept.isclose(kept.median(), rtol=1e-9, atol=0)).sum() < FEWEST_UNUSUAL:
+    unusual = int((~kept.isclose(kept.median(), rtol=1e-9, atol=0)).sum())
+    if not share and unusual < FEWEST_UNUSUAL:
         return Interval(mean, math.nan, math.nan)
 
     def end(extreme: float, level: float) -> float:
@@ -134,7 +136,8 @@ def interval(scores: Tensor, share: bool = False) -> Interval:
         skew = 2 * ((rows - centre) / spread).pow(3).mean().item() / ((count + 2) * (count + 3))
         return float(stats.pearson3.ppf(level, skew, centre, spread))
 
-    least, most = kept.min().item(), kept.max().item()
     if share:
         return Interval(mean, end(0, 0.025), end(1, 0.975))
-    return Interval(mean, end(2 * least - mean, 0.025), end(2 * most - mean, 0.975))
+    reach = 2 if unusual > count / 2 else 4
+    least, most = (mean + reach * (extreme.item() - mean) for extreme in kept.aminmax())
+    return Interval(mean, end(least, 0.025), end(most, 0.975))

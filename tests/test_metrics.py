@@ -107,6 +107,11 @@ POPULATIONS = {  # how to draw the scores, their true mean, and whether they are
     "squared error": (lambda random, size: random.lognormal(size=size), math.exp(0.5), False),
     "length ratio, often right": (rare(0.12), 1 + 0.12e-3, False),
     "length ratio, nearly always right": (rare(0.015), 1 + 0.015e-3, False),
+    "length ratio, now and then far out": (
+        lambda random, size: 1 + 1e-3 * (random.random(size) < 0.015) * random.lognormal(0, 1.5, size),
+        1 + 0.015e-3 * math.exp(1.5**2 / 2),
+        False,
+    ),
     "elements right": (lambda random, size: random.binomial(10, 0.7, size) / 10, 0.7, True),
     "elements right, seldom wrong": (lambda random, size: 1 - (random.random(size) < 0.01) / 2, 0.995, True),
 }

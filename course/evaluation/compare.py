@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -109,6 +108,10 @@ def _few(task: Task) -> Tensor:
     return task.inputs(7, min(*task.test_sizes, max(task.train_sizes)), seeded(0))
 
 
+def _all_or_nan(numbers: list[float]) -> list[float]:
+    return numbers if numbers and not any(map(math.isnan, numbers)) else [math.nan]
+
+
 def _over_seeds(task: Task, n: int, runs: Sequence[Predictor | None], rows: int | None) -> list[Score]:
     """The mean of each metric. Its interval runs from the lowest end of any seed's to the highest.
 
@@ -126,14 +129,14 @@ def _over_seeds(task: Task, n: int, runs: Sequence[Predictor | None], rows: int 
     scores, inputs = [], _few(task)
     for metric, sample in task.scores(inputs, task.labels(inputs)).items():
         found = [find_score(one, metric) for one in each]
-        values, lows, highs = (np.array([s[key] for s in found] or [math.nan]) for key in ("value", "low", "high"))
+        values, lows, highs = (_all_or_nan([one[key] for one in found]) for key in ("value", "low", "high"))
         blank = {"trial": trial.label, "metric": metric, "blind": math.nan, "untrained": math.nan}
         score = (found[0] if found else blank | {"share": is_share(metric, sample)}) | {
             "value": statistics.fmean(values),
-            "low": float(lows.min()),
-            "high": float(highs.max()),
+            "low": min(lows),
+            "high": max(highs),
             "seeds": [one["value"] for one in found],
-            "spread": float(values.max()) - float(values.min()),
+            "spread": max(values) - min(values),
         }
         note = "; ".join(dict.fromkeys([*notes, *(one["note"] for one in found if "note" in one)]))
         scores.append(score | ({"note": note} if note else {}))

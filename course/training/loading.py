@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -46,10 +47,10 @@ def load(
     if (note["recipe"] or isinstance(task, Recipe)) and (stored or not note["network"]):
         with contextlib.suppress(ValueError):
             standard = _fill(recipe, recipe.build(), stored, weights)
-    if given is None and standard is None:
-        name = note["network"] or "MyNetwork"
-        raise ValueError(f"{source} holds the weights of your own network. Give one: load(folder, {name}())")
     if given is None:
+        if standard is None:
+            name = note["network"] or "MyNetwork"
+            raise ValueError(f"{source} holds the weights of your own network. Give one: load(folder, {name}())")
         return Predictor(recipe, standard, card).eval()
     try:
         stored = stored or (standard and outputs_to_keep(recipe, standard))
@@ -80,9 +81,9 @@ def _task_changed(stored: outputs.Outputs, task: Task) -> str | None:
     same_torch = stored["torch"] == str(torch.__version__)  # another version may draw other samples from one seed
     for n, inputs, labels in stored.get("task", []):
         try:
-            if same_torch and outputs.changed([inputs], lambda n=n: [_inputs(task, n)]):
+            if same_torch and outputs.changed(inputs, partial(_inputs, task, n)):
                 return f"at n = {n}, its sample gave other inputs"
-            if outputs.changed([labels], lambda inputs=inputs: [task.labels(inputs)]):
+            if outputs.changed(labels, partial(task.labels, inputs)):
                 return f"at n = {n}, its solve gave other labels"
         except Exception as error:
             return f"at n = {n}, this one raises {type(error).__name__}: {error}"

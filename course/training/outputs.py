@@ -53,7 +53,7 @@ def agree(stored: Outputs, recipe: Recipe, network: nn.Module) -> bool:
 
 
 def same_tensors(first: Any, second: Any) -> bool:
-    """Whether two sequences of tensors are equal, but for the last bits."""
+    """Whether two sequences of tensors, or two tensors row by row, are equal but for the last bits."""
     return len(first) == len(second) and all(
         old.shape == new.shape and old.double().allclose(new.double(), rtol=1e-5, atol=1e-6, equal_nan=True)
         for old, new in zip(first, second)
