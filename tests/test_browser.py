@@ -95,6 +95,7 @@ def test_a_released_lesson_is_typed_in_saved_updated_read_and_run(lab, folder):
     page.keyboard.press("Shift+Home")
     page.keyboard.insert_text("return values.gather(1, (predicted[..., None] - values[:, None]).abs().argmin(2))")
     page.locator(".cm-content", has_text="print(len(table))").fill("print(len(models))")
+    page.locator(".cm-content", has_text="class BlindSorter").fill("steps = 30")  # its assert needs 300
     page.locator(".cm-content", has_text="# stopped here").fill("def values_lost(snapped, values):\n    pass")
     lab.save()
     assert main(["update", str(path)]) == 0
