@@ -38,7 +38,7 @@ lint-js: node_modules/.stamp
 site: .venv/site.stamp build/mathjax/tex-svg.js vendor
 	rm -rf build/book build/site build/lib
 	mkdir -p build/book/solutions
-	cp -R docs notebooks LICENSE build/book
+	cp -R docs notebooks LICENSE CHANGELOG.md build/book
 	cp solutions/*.ipynb build/book/solutions
 	cp README.md build/book/index.md
 	$(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/book .

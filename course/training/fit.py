@@ -20,6 +20,7 @@ from course.predictor import Predictor
 from course.task import Task
 from course.training import storage
 from course.training.batches import batches, validation_batch
+from course.training.frozen import frozen_parts
 from course.training.loop import training_loop
 from course.training.machine import choose_device, in_mixed_precision, seed_chance, training_settings
 from course.training.recipe import LR, Batch, Recipe, build
@@ -133,14 +134,19 @@ def _train(run: Run, device: torch.device, callbacks: list[Callback], progress: 
     if plan.progress >= 1:
         return
     held_out = [part.to(device) for part in validation_batch(recipe)]
-    loss_of = in_mixed_precision(recipe.loss, device) if recipe.mixed_precision else recipe.loss
+    recipe_loss = in_mixed_precision(recipe.loss, device) if recipe.mixed_precision else recipe.loss
     total = int(plan.steps) if plan.steps < math.inf else None
-    batch_of = batches(recipe, run.stream, device)
+    batch_of, frozen = batches(recipe, run.stream, device), frozen_parts(network, run.optimizer)
 
     def batch_at(step: int) -> Batch:
         """Dropout too depends on the step alone. Its seed is not the data's, or the two would be alike."""
         seed_chance((run.stream + step) ^ 2**29, device)
         return batch_of(step)
+
+    def loss_of(network: nn.Module, *batch: Tensor) -> Tensor:
+        for part in frozen:  # which the loop has just put in train mode
+            part.eval()
+        return recipe_loss(network, *batch)
 
     def after_step(loss: Tensor) -> None:
         record = run.advance(loss, validate=lambda: recipe.loss(network.eval(), *held_out))

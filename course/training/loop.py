@@ -16,13 +16,10 @@ def training_loop(
     clip: float | None = 1.0,
 ) -> None:
     """`schedule` gives each step's number, and its share of the peak learning rate."""
-    frozen = frozen_parts(network, optimizer)
     for step, share in schedule:
         for group in optimizer.param_groups:
             group["lr"] = share * group.setdefault("peak_lr", group["lr"])
         network.train()
-        for part in frozen:
-            part.eval()
         loss = loss_of(network, *batch_at(step))
         optimizer.zero_grad()
         loss.backward()
@@ -30,13 +27,3 @@ def training_loop(
             nn.utils.clip_grad_norm_(network.parameters(), clip)
         optimizer.step()
         after_step(loss.detach())  # curves, validation and checkpoints
-
-
-def frozen_parts(network: nn.Module, optimizer: Optimizer) -> list[nn.Module]:
-    """The parts that were put in eval mode and have no weight to train. In train mode a batch norm would still learn.
-
-    If the whole network is in eval mode, as `fit` returns it, a part with no weights, such as dropout, is not frozen.
-    """
-    trained = {weight for group in optimizer.param_groups for weight in group["params"] if weight.requires_grad}
-    resting = [(part, set(part.parameters())) for part in network.modules() if not part.training]
-    return [part for part, weights in resting if not weights & trained and (weights or network.training)]

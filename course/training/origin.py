@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from course.models.weights import reset_layers
 from course.training.batches import validation_batch
-from course.training.loop import frozen_parts
+from course.training.frozen import frozen_parts
 from course.training.outputs import changed, same_tensors
 from course.training.recipe import Recipe
 from course.training.storage import Weights, snapshot

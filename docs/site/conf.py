@@ -29,6 +29,7 @@ solutions/*
 :glob:
 :hidden:
 docs/*
+CHANGELOG
 ```
 """
 DOWNLOADS = """

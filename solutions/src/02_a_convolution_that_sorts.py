@@ -259,8 +259,7 @@ def note_weights(record: dict) -> None:
     history[record["step"]] = parameters_to_vector(network.parameters()).tolist()
 
 
-steps = None if FULL else 250
-trained = train("merge-network", network, steps=steps, callbacks=[note_weights], keep=False)
+trained = train("merge-network", network, steps=250, callbacks=[note_weights])
 
 # %% [markdown]
 # Read the scale on the left. Most loss curves flatten out at a level that says how well the model can imitate its task.
@@ -280,7 +279,8 @@ plot_weights(history)
 # longer.
 
 # %%
-model = trained if FULL else course.load("merge-network", MergeNetwork())
+name = "merge-network"
+model = train(name, MergeNetwork) if FULL else course.load(name, MergeNetwork())
 whose = "your weights" if FULL else "the shipped weights"
 reading, writing = parameters_to_vector(model.parameters()).detach().split(2)
 products = torch.outer(writing, reading)

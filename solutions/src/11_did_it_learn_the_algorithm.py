@@ -240,7 +240,7 @@ assert 0.62 < torch.tensor(shares)[:, 1].mean() < 0.88 and torch.tensor(shares)[
 # because a close call teaches more than an obvious one. We start from random weights, and not from yours.
 
 # %%
-yours = train("pair-emst", PairScorer(), steps=None if FULL else 400)
+yours = train("pair-emst", PairScorer, steps=None if FULL else 400)
 shipped = course.load("pair-emst", PairScorer())
 linker, whose = (yours, "your weights") if FULL else (shipped, "shipped weights")
 

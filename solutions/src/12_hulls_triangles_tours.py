@@ -102,9 +102,9 @@ def hulls_right(model: PairwisePointer, n: int = 50, rows: int = 300) -> float:
     return sum(map(same_polygon, answers, hulls)) / rows
 
 
-wrapper = PairwisePointer(anchors=1)
-before = [hulls_right(untrained(wrapper, seed), rows=30) for seed in range(3)]
-train("pointer-hull", wrapper, steps=None if FULL else 500)
+before = [hulls_right(untrained(PairwisePointer(anchors=1), seed), rows=30) for seed in range(3)]
+steps = None if FULL else 500
+wrapper = train("pointer-hull", lambda: PairwisePointer(anchors=1), steps=steps).network
 weights, after = sum(part.numel() for part in wrapper.parameters()), hulls_right(wrapper)
 print(f"Your {weights} weights get {after:.0%} of the hulls of 50 points right.")
 print(f"Untrained, the best of three seeds gets {max(before):.0%}.")
@@ -331,11 +331,13 @@ show_ledger("pointer-delaunay")
 
 # %% [markdown]
 # The paper's tours of 20 points average 3.88, against the optimal 3.83 that it gives. Those are other points than ours,
-# so our ratio to the optimal tour of the very same points is the better guide.
+# so our ratio to the optimal tour of the very same points is the better guide. With the beam, so few tours are too long
+# that the ratio has no interval.
 
 # %%
 show_stored_scores("pointer-tsp", ["tour length", "length ratio"], ["n = 20", "n = 20, greedy"])
 show_ledger("pointer-tsp")
+assert "n = 20" in [s["trial"] for s in shipped["tsp"].card["scores"] if s["low"] is None]
 assert [each.card["samples"] for each in shipped.values()] == [256_000, 480_000, 1_248_000]
 
 # %% [markdown]

@@ -148,7 +148,7 @@ assert torch.allclose(products[1:, 1:], products[:-1, :-1], atol=1e-3)
 # you will soon find. Guessing among 100 values has a loss of 4.6.
 
 # %%
-mine = train("transformer-sort", TransformerSorter(), steps=None if FULL else 200)
+mine = train("transformer-sort", TransformerSorter, steps=None if FULL else 200)
 for array in [8, 3, 60], [71, 12, 45, 88, 30, 52], [5, 90, 5, 33, 5, 62, 18, 33, 77, 40]:
     print(array, "->", mine.predict([array])[0].tolist())
 assert mine.card["curve"][-1]["loss"] < 1.5
@@ -317,8 +317,8 @@ view = explore_heads({"one layer": small, whose: sorter, "two layers, your run":
 # show: course.models.tree_transformer TreeTransformer
 
 # %%
-grower = TreeTransformer()
-grower = train("transformer-emst", grower) if FULL else course.load("transformer-emst", grower)
+name = "transformer-emst"
+grower = train(name, TreeTransformer) if FULL else course.load(name, TreeTransformer())
 for name in "pointer-emst", "transformer-emst":
     show_stored_scores(name, ["trees right"], ["n = 10", "n = 20", "n = 50"])
 

@@ -225,8 +225,9 @@ plot_step()
 # We train two networks for a few seconds each, on fresh random graphs of 4 to 16 nodes. They differ in one word.
 
 # %%
-with_max = train("graph-mst", GraphNetwork(how="max"), steps=None if FULL else 300, title="max")
-with_sum = train("graph-mst", GraphNetwork(how="sum"), steps=300, title="sum")
+max_steps = None if FULL else 300
+with_max = train("graph-mst", lambda: GraphNetwork(how="max"), steps=max_steps, title="max")
+with_sum = train("graph-mst", lambda: GraphNetwork(how="sum"), steps=300, title="sum")
 
 # %% [markdown]
 # **Predict, then run.** The training graphs run from sparse to dense, and in those of 16 nodes the average node has
@@ -245,7 +246,8 @@ assert scores["sum"].find("parents right", "n = 16")["value"] > 0.9
 assert scores["sum"].find("parents right", "n = 64")["value"] < 0.9
 
 # %% [markdown]
-# (A band flares where every answer was right. As in lesson 03, a small test cannot rule out rare mistakes.)
+# (The bands are wide even where every answer was right. As in lesson 03, a test of 24 graphs cannot rule out rare
+# mistakes.)
 #
 # Both do well at the size that they know, and only one stays there. The largest of sixteen messages is still a message,
 # of a size that the update has met before. Their sum grows with their number, and mixes the one offer that matters with
@@ -279,10 +281,11 @@ show_stored_scores("graph-mst", ["parents right", "trees right"], ["n = 16", "n 
 
 # %% tags=["claims"]
 stored = {(s["trial"], s["metric"]): s for s in course.load("graph-mst").card["scores"]}
-assert stored["n = 64", "parents right"]["low"] > 0.999
+assert stored["n = 64", "parents right"]["value"] > 0.999
+assert stored["n = 64", "parents right"]["low"] > 0.995
 assert stored["n = 64", "trees right"]["value"] > 0.99
 assert stored["n = 64", "parents right"]["untrained_best"] > 0.5
-assert stored["n = 64, no mask", "parents right"]["low"] > 0.999
+assert stored["n = 64, no mask", "parents right"]["value"] > 0.999
 
 # %% [markdown]
 # At four times its training size it gets nearly every parent, and about 99 whole trees in 100. Notice the untrained
