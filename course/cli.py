@@ -32,3 +32,6 @@ def main(argv: list[str] | None = None) -> int:
     except (ValueError, FloatingPointError, OSError) as error:
         print(f"course {args.command}: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print(f"course {args.command}: stopped. Run the same command again to finish.", file=sys.stderr)
+        return 130

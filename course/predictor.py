@@ -67,11 +67,12 @@ class Predictor(nn.Module):
 def _together(parts: list[tuple[Tensor, Tensor]], rows: int, spare: int) -> Tensor:
     """One padded tensor, from pairs of row numbers and their answers."""
     first, shape = parts[0][1], [max(sizes) for sizes in zip(*(part.shape[1:] for _, part in parts))]
+    first = next((part for _, part in parts if part.is_floating_point()), first)  # a choice may have been lost to NaN
     shape[:1] = [width + spare for width in shape[:1]]
     answers = first.new_full((rows, *shape), -1 if first.is_signed() and not first.is_floating_point() else 0)
     for chosen, part in parts:
         if part.shape[:1] != chosen.shape:
             raise ValueError(f"{len(chosen)} inputs should get one answer each, not shape {tuple(part.shape)}")
         corner: list[Tensor | slice] = [chosen, *map(slice, part.shape[1:])]
-        answers[tuple(corner)] = part
+        answers[tuple(corner)] = part.to(answers.dtype)
     return answers

@@ -47,6 +47,13 @@ def page(name):
     return Path("marks", name).read_text("utf-8")
 
 
+def test_a_row_that_is_typed_in_needs_only_a_name_and_a_score_and_an_odd_score_is_named(capsys):
+    rows = grade("download")
+    write([*rows.values(), {"student": "on paper", "score": 70}])
+    assert add("download")["on paper"]["max_score"] == "5"
+    assert uploaded()["on paper"] == "70" and "above the maximum: on paper has 70" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("way", ["download", "by name"])
 def test_right_then_blank_then_right_again(way, capsys):
     grade("download")

@@ -85,6 +85,45 @@ def test_an_answer_of_nan_counts_against_the_network():
         assert all("of 1,000 answers hold NaN" in each["note"] for each in scores) and "hold NaN" in str(scores)
 
 
+@pytest.mark.parametrize("kind", [torch.bool, torch.long])
+def test_scores_of_nan_are_not_taken_for_the_first_choice(kind):
+    class Choice(nn.Linear):
+        def forward(self, values):
+            scores = super().forward(values.amax(dim=1, keepdim=True))
+            return scores.where(values[:, :1] < 0.1, math.nan) if values.shape[1] > 3 else scores
+
+    def solve(values):
+        return (values.amax(dim=1) < 0.5).to(kind)
+
+    task = dataclasses.replace(COPY, solve=solve, score=lambda x, said: {"right": said == solve(x)}, test_sizes=[20])
+    model = fit(task, lambda: Choice(1, 2))
+    (found,) = course.evaluate(model)
+    assert found["value"] < 0.15 and "hold NaN" in found["note"]
+    assert model.predict([[0.5] * 4] * 2, lengths=[3, 4]).isnan().tolist() == [False, True]
+
+
+def test_a_pointer_with_scores_of_nan_gets_no_credit_for_its_mask():
+    class Lost(nn.Linear):
+        def forward(self, points, previous):
+            scores = super().forward(points).mT.expand(-1, previous.shape[1], -1)
+            return scores * (math.nan if points.shape[1] > 4 else 1)
+
+    task = dataclasses.replace(course.tasks.trees, train_sizes=[4], test_sizes=[4, 5])
+    scores = course.evaluate(fit(task, lambda: course.Pointer(Lost(2, 1), "tree")), rows=10)
+    assert [scores.find("valid trees", f"n = {n}")["value"] for n in (4, 5)] == [1, 0]
+
+
+def test_a_seed_that_diverged_is_not_averaged_away():
+    def unlucky():
+        network = Scale()
+        if torch.initial_seed() == 1:
+            nn.init.constant_(network.layer.bias, math.inf)
+        return network
+
+    found = compare(COPY, {"mine": unlucky}, seeds=3).find("error")
+    assert math.isnan(found["value"]) and len(found["seeds"]) == 2 and found["note"] == "1 of 3 seeds diverged"
+
+
 def test_nan_is_no_error_on_the_courses_own_tasks():
     task = dataclasses.replace(course.tasks.sorting_distinct, train_sizes=[3], test_sizes=[3])
     model = fit(task, Scale)

@@ -135,6 +135,21 @@ def test_a_network_that_is_only_drawn_again_goes_on_and_a_chosen_start_does_not(
     assert again(net(), resume=True).card["steps"] == 6
 
 
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 2),
+        lambda: nn.Sequential(nn.Linear(8, 1), nn.Linear(1, 2), nn.LayerNorm(2), nn.Linear(2, 8)),
+    ],
+)
+def test_default_weights_are_known_in_copied_and_in_tiny_layers(tmp_path, layer):
+    torch.manual_seed(0)
+    for _ in range(8):
+        network = Net()
+        network.second = layer()
+        assert fit(MIDDLE, network, steps=1, out=tmp_path, resume="auto").card["finished"]
+
+
 def test_a_solver_that_tosses_coins_of_its_own_is_no_change(tmp_path):
     coins = random.Random(0)
     task = dataclasses.replace(MIDDLE, solve=lambda values: torch.tensor([coins.randrange(3) for _ in values]))

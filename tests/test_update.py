@@ -141,6 +141,20 @@ def test_an_edit_does_not_hide_the_lessons_change_to_the_same_cell(root, release
     assert texts(path) == [text.replace("lr=0.4", "lr=0.3") for text in cells]
 
 
+@pytest.mark.parametrize("split", [False, True])
+def test_code_in_the_middle_of_a_changed_cell_still_runs_in_the_middle(root, capsys, split):
+    notebook = publish()
+    cell = notebook.cells[at := place([cell.source for cell in notebook.cells], "lr=0.5")]
+    above, loop, below = cell.source.partition("for step in")
+    halves = [above, "steps = 20\n", loop + below]
+    notebook.cells[at : at + 1] = map(new_code_cell, halves if split else ["".join(halves)])
+    write(notebook, Path("mine.ipynb"))
+    publish("lr=0.5", "lr=0.4")
+    assert main(["update", "mine.ipynb"]) == 0 and "both changed this cell" in capsys.readouterr().out
+    code = "\n".join(texts("mine.ipynb"))
+    assert code.index("lr=0.4") < code.index("lr=0.5") < code.index("steps = 20") < code.rindex("for step in")
+
+
 def test_a_note_in_prose_that_has_been_rewritten_follows_the_new_prose(root):
     publish("How far is a prediction from its target?", "How wrong is a prediction?")
     shutil.copy(HALF_DONE, "mine.ipynb")

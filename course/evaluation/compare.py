@@ -108,14 +108,14 @@ def _few(task: Task) -> Tensor:
     return task.inputs(7, min(*task.test_sizes, max(task.train_sizes)), seeded(0))
 
 
-def _all_or_nan(numbers: list[float]) -> list[float]:
-    return numbers if numbers and not any(map(math.isnan, numbers)) else [math.nan]
+def _all_or_nan(numbers: list[float], seeds: int) -> list[float]:
+    return numbers if len(numbers) == seeds and not any(map(math.isnan, numbers)) else [math.nan]
 
 
 def _over_seeds(task: Task, n: int, runs: Sequence[Predictor | None], rows: int | None) -> list[Score]:
     """The mean of each metric. Its interval runs from the lowest end of any seed's to the highest.
 
-    If one seed has no score or no interval, then neither has the mean: the others alone would flatter the network.
+    If one seed diverged, or has no score or interval, then the mean has none: the others would flatter the network.
     """
     models, trial = [model for model in runs if model is not None], task.trial(n)
     notes = [f"{len(runs) - len(models)} of {len(runs)} seeds diverged"] if len(models) < len(runs) else []
@@ -129,7 +129,7 @@ def _over_seeds(task: Task, n: int, runs: Sequence[Predictor | None], rows: int 
     scores, inputs = [], _few(task)
     for metric, sample in task.scores(inputs, task.labels(inputs)).items():
         found = [find_score(one, metric) for one in each]
-        values, lows, highs = (_all_or_nan([one[key] for one in found]) for key in ("value", "low", "high"))
+        values, lows, highs = (_all_or_nan([one[key] for one in found], len(runs)) for key in ("value", "low", "high"))
         blank = {"trial": trial.label, "metric": metric, "blind": math.nan, "untrained": math.nan}
         score = (found[0] if found else blank | {"share": is_share(metric, sample)}) | {
             "value": statistics.fmean(values),

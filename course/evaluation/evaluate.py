@@ -97,7 +97,10 @@ def _score(recipe: Recipe, trial: Trial, network: nn.Module, inputs: Tensor) -> 
     lost = answers.isnan().unsqueeze(-1).flatten(1).any(dim=1)
     if not lost.any():
         return trial.score(inputs, answers), 0
-    found, best = dict(trial.score(inputs, answers.nan_to_num(0, math.inf, -math.inf))), _perfect(trial, inputs)
+    kind = trial.solve(inputs[:2]).dtype if trial.solve else answers.dtype
+    filled = answers.nan_to_num(0, math.inf, -math.inf)
+    found = dict(trial.score(inputs, filled if kind.is_floating_point else filled.to(kind)))
+    best = _perfect(trial, inputs)
     for metric, each in found.items():
         if is_share(metric, each) and best.get(metric) in (0, 1):
             found[metric] = each.masked_fill(lost, not best[metric])

@@ -20,6 +20,11 @@ KINDS: dict[str, tuple[Rule, Shape, bool]] = {
 }
 
 
+def unless_nan(choices: Tensor, lost: Tensor) -> Tensor:
+    """Scores of NaN choose nothing. If any are `lost`, the choices become floats, with NaN."""
+    return choices.float().masked_fill(lost, torch.nan) if lost.any() else choices
+
+
 class Pointer(nn.Module):
     """Makes `network` a pointer, which chooses positions one at a time under a mask.
 
@@ -80,11 +85,12 @@ class Pointer(nn.Module):
             inputs.shape[1],
             torch.zeros(len(inputs), 0, dtype=torch.long, device=inputs.device),
         )
+        lost = torch.zeros(len(inputs), 1, dtype=torch.bool, device=inputs.device)
         for _ in range(math.prod(self.shape(n))):
             scores = mask_scores(
                 self.scores(inputs, chosen % n)[:, -1], self.allowed(chosen % n, n)
             )
+            lost |= scores.isnan().any(dim=-1, keepdim=True)
             chosen = torch.cat([chosen, scores.argmax(dim=-1, keepdim=True)], dim=1)
-        return chosen.masked_fill((chosen == n).cumsum(dim=1) > 0, -1).view(
-            len(inputs), *self.shape(n)
-        )
+        chosen = chosen.masked_fill((chosen == n).cumsum(dim=1) > 0, -1)
+        return unless_nan(chosen, lost).view(len(inputs), *self.shape(n))

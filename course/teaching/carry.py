@@ -54,7 +54,8 @@ def carry(old: NotebookNode, present: NotebookNode, edition: Edition) -> Carried
     for origin, group in groups.items():
         if origin.id not in staying:
             group.sort(key=lambda part: part in moved)
-            pieces |= merge(origin, group, new.cells[slots[origin]] if origin in slots else None, result)
+            cell = new.cells[slots[origin]] if origin in slots else None
+            pieces |= merge(origin, group, cell, is_interleaved(origin, parts), result)
     missing = {place: cell for place, cell in enumerate(new.cells) if place not in slots.values()}
     placed = [((place, -1), [fresh(cell)]) for place, cell in missing.items()]
     placed += [(position, pieces[part]) for part, position in arrange(parts, slots, moved).items()]
@@ -85,7 +86,16 @@ def retired_in_use(parts: list[Part], cells: list[NotebookNode]) -> list[str]:
     return sorted(checked & wanted - set(CHECK.findall("\n".join(code_of(cells)))))
 
 
-def merge(origin: Original, group: list[Part], cell: NotebookNode | None, result: Carried) -> dict[Part, list[Piece]]:
+def is_interleaved(origin: Original, parts: list[Part]) -> bool:
+    """Whether the learner's code runs between two statements of this cell, and so fits on neither side of it."""
+    blocks = [block for part in parts if part.cell.cell_type == "code" for block in part.blocks]
+    own = [place for place, block in enumerate(blocks) if block.origin == origin and not block.typed]
+    return any(block.typed and statements([block.text]) for block in blocks[min(own, default=0) : max(own, default=0)])
+
+
+def merge(
+    origin: Original, group: list[Part], cell: NotebookNode | None, interleaved: bool, result: Carried
+) -> dict[Part, list[Piece]]:
     """What becomes of the parts that were `origin`, now that the lesson has `cell` in its place, or nothing."""
     first, tags = group[0], set(cell.metadata.get("tags", []) if cell else [])
     typed = any(part.typed for part in group)
@@ -99,7 +109,7 @@ def merge(origin: Original, group: list[Part], cell: NotebookNode | None, result
         pieces[first] = [fresh(cell)]
     elif cell and (original(cell).lines == origin.lines or changed and tags & {"answer", "check"}):
         pieces[first] = [Piece(first.cell, renumbered(first.text, origin, cell), stands_for=cell)]
-    elif not (typed and changed) or origin.kind != "code" or "setup" in tags:
+    elif not (typed and changed or interleaved and "install" not in tags) or origin.kind != "code" or "setup" in tags:
         return typed_only(group, cell)
     elif cell:
         pieces[first].insert(0, fresh(cell))

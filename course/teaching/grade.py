@@ -17,8 +17,8 @@ from course.teaching.grading.record import FORMAT, Question, Record, Round, note
 from course.teaching.grading.roster import squashed
 from course.teaching.grading.tables import say
 from course.teaching.grading.views import view
-from course.teaching.notebooks import digest
-from course.teaching.private import exercises_of, is_private
+from course.teaching.grading.watched import abandoned
+from course.teaching.private import exercises_of, is_private, version_of
 
 MEGABYTES = 2000
 
@@ -106,7 +106,7 @@ def open_folder(args: argparse.Namespace, lesson: str, names: list[str]) -> Fold
             if spellings & {squashed(known), *map(squashed, known.rsplit("_", 1))} - {""}:
                 raise ValueError(
                     f'{args.out} already has {known}. If {name} is that student, pass --student "{known}"; '
-                    "if not, pass their email address or ID"
+                    "if not, pass their email address"
                 )
     return folder
 
@@ -140,7 +140,7 @@ def read_round(
     settings: process.Settings,
     args: argparse.Namespace,
 ) -> Round:
-    file = digest(args.exercises.read_bytes().hex()) if args.exercises else ""
+    file = version_of(args.exercises) if args.exercises else ""
     batch = Round(
         when=datetime.now().astimezone().isoformat(timespec="seconds"),
         seconds=settings.seconds,
@@ -178,7 +178,9 @@ def mark_round(batch: Round, record: Record, exercises: list[Exercise], settings
         for done in tqdm(as_completed(pending), f"Lesson {settings.lesson}", len(pending), unit="notebook"):
             done.result()
     finally:
+        abandoned.set()  # if this ends early, no answer is waited for, and no outcome is recorded
         pool.shutdown(cancel_futures=True)
+        abandoned.clear()
     for future, (code, known, wanted) in pending.items():
         answers = {keys[name]: future.result()[name] for name in wanted}
         if news := {key: answer for key, answer in answers.items() if answer != known.get(key)}:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import importlib
 import sys
 import traceback
 from pathlib import Path
@@ -14,7 +15,9 @@ from course.exercises.compare import size
 from course.exercises.exercise import Case
 from course.exercises.plain import pack
 from course.exercises.private import CASES_ONLY, Example
+from course.teaching.grading import confinement
 from course.teaching.grading.channel import Message
+from course.teaching.notebooks import digest
 from course.teaching.private_source import PrivateSource
 
 MODULE = "private_exercises"
@@ -31,15 +34,36 @@ def exercises_of(lesson: str, path: Path | None) -> list[Exercise]:
     return public + [exercise for exercise in (load(path) if path else []) if exercise.lesson == public[0].lesson]
 
 
-def load(path: Path) -> list[Exercise]:
-    """Run the file, and make sure of its `EXERCISES`."""
+def run_file(path: Path) -> tuple[ModuleType, list[Path]]:
+    """The file as a module, and the instructor's other files that it imports. Like a script, it looks beside itself."""
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = str(path.resolve())
-    source = path.read_bytes()
+    source, before, installed = path.read_bytes(), set(sys.modules), confinement.readable()
+    sys.path.insert(0, folder := str(path.resolve().parent))
+    importlib.invalidate_caches()
     try:
         exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
     except Exception as error:
         raise failure(error, path) from None
+    finally:
+        sys.path.remove(folder)
+    imported = []
+    for name in sorted(set(sys.modules) - before):
+        file = vars(sys.modules[name]).get("__file__")
+        if file and Path(file).is_file() and not any(map(Path(file).resolve().is_relative_to, installed)):
+            imported.append(Path(file))
+            del sys.modules[name]  # so that the next run reads it again
+    return module, imported
+
+
+def version_of(path: Path) -> str:
+    """A digest that changes with the file, or with one of the instructor's that it imports."""
+    return digest("".join(file.read_bytes().hex() for file in [path, *run_file(path)[1]]))
+
+
+def load(path: Path) -> list[Exercise]:
+    """Run the file, and make sure of its `EXERCISES`."""
+    module, _ = run_file(path)
     declared = getattr(module, "EXERCISES", None)
     if not declared or not isinstance(declared, list | tuple) or not all(isinstance(e, Exercise) for e in declared):
         raise ValueError(f"{path} should end with `EXERCISES = [Exercise(...), ...]`")

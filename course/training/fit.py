@@ -57,11 +57,7 @@ def fit(
     """
     if interrupt not in ("return", "raise"):
         raise ValueError(f'interrupt should be "return" or "raise", not {interrupt!r}')
-    where, folder, handed_over = (
-        choose_device(device),
-        None if out is None else Path(out),
-        isinstance(network, nn.Module),
-    )
+    where, folder = choose_device(device), None if out is None else Path(out)
     if folder and resume and (folder / storage.CHECKPOINT).exists():  # what is left out is as the run had it
         kept = storage.read_checkpoint(folder)["kept"]
         seed = kept["seed"] if seed is None else seed
@@ -69,7 +65,7 @@ def fit(
             batch_size = kept["origin"]["asked"]["batch_size"]
         if resume is True and lr is None and isinstance(_optimizer(recipe, optimizer), type):
             lr = kept["origin"]["asked"]["lr"]
-    seed, asked = seed or 0, {"batch_size": batch_size, "lr": lr}
+    seed, asked, handed_over = seed or 0, {"batch_size": batch_size, "lr": lr}, isinstance(network, nn.Module)
     recipe, network = settle(recipe, network, seed, batch_size, lr, optimizer)
     try:
         run = Run(recipe, network.to(where), recipe.optimizer(network), seed, folder, asked, handed_over)

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from course.models.masked import unless_nan
+
 
 def defines(network: nn.Module, method: str) -> bool:
     """A layer that happens to be called `loss` is no such method."""
@@ -48,6 +50,6 @@ def answer(network: nn.Module, inputs: Tensor, kind: torch.dtype, padded: bool =
     if kind.is_floating_point:
         return output
     best = output.argmax(dim=-1)
-    if kind == torch.bool:
-        return best.bool()
-    return best.masked_fill(best == output.shape[-1] - 1, -1) if padded else best
+    if padded:
+        best = best.masked_fill(best == output.shape[-1] - 1, -1)
+    return unless_nan(best.bool() if kind == torch.bool else best, output.isnan().any(dim=-1))

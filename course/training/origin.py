@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import warnings
 from typing import Any
 
 import torch
@@ -98,9 +99,13 @@ def _drawn(network: nn.Module) -> list[str]:
         return []
     counts, names = [weight._version for weight in fresh.parameters()], []
     reset_layers(fresh, seed=0)
+    stacks = nn.Transformer, nn.TransformerEncoder, nn.TransformerDecoder  # which copy one layer, and lose the count
+    copied = {weight for part in network.modules() if isinstance(part, stacks) for weight in part.parameters()}
     for (name, own), default, count in zip(network.named_parameters(), fresh.parameters(), counts):
         sizes = (each.detach().cpu().flatten()[:1000].abs().double() for each in (own, default))
-        alike = own.numel() < 2 or ks_2samp(*sizes, method="asymp").pvalue > 1e-5  # a write to `.data` is not counted
-        if alike and own._version == default._version - count > 0:
+        with warnings.catch_warnings(action="ignore"):  # SciPy says when it falls back to an approximation
+            alike = ks_2samp(*sizes).pvalue > 1e-5  # a write to `.data` is not counted, but shows here
+        writes = default._version - count
+        if alike and writes and (own._version == writes or own in copied):
             names.append(name)
     return names

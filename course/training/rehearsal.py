@@ -83,6 +83,8 @@ def rehearse(recipe: Recipe, network: nn.Module, seed: int = 0) -> None:
             inputs = task.inputs(3 if n != 3 else 2, n, seeded(0))
             with _doing(f"testing {name} at n = {n}, one of test_sizes, on {_describe(inputs)}"):
                 found = model.predict(inputs)
+            if found.isnan().any():  # training will report that, or else `evaluate`
+                continue
             with _doing(f"scoring {name}'s answers, {_describe(found)}, at n = {n}"):
                 task.scores(inputs, found)
 

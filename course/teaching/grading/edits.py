@@ -1,6 +1,7 @@
 """grades.csv: written from a view, and read back to learn what the instructor has changed in it."""
 
 import re
+import statistics
 from pathlib import Path
 
 from course.teaching.grading.record import Change, Row
@@ -33,6 +34,8 @@ def read_rows(path: Path) -> list[Row]:
     header, lines = read_table(path, lambda row: set(FIRST_COLUMNS) <= set(row), complaint)
     if twice := [title for title in header if title and header.count(title) > 1]:
         raise ValueError(f"{path} has two columns named {twice[0]}")
+    maxima = [cell for line in lines if (cell := dict(zip(header, line))["max_score"])]
+    usual = statistics.mode(maxima or [""])
     rows: dict[str, Row] = {}
     for line in lines:
         row: Row = dict(zip(header, line))
@@ -40,6 +43,7 @@ def read_rows(path: Path) -> list[Row]:
             continue
         if name in rows:
             raise ValueError(f"{path} has two rows for {name}")
+        row["max_score"] = row["max_score"] or usual  # a row that is typed in needs only a name and a score
         for title, cell in row.items():
             if (number := as_number(cell)) is not None and not re.match(r"0\d", cell):
                 row[title] = number

@@ -65,6 +65,8 @@ class Lesson:
         (claim,) = claims
         if claim.late:
             self.notes["late"].append(name)
+        if not 0 <= claim.score <= claim.max_score:
+            self.notes["CHECK, since below 0 or above the maximum"].append(f"{name} has {claim.score:g}")
         if claim.max_score != self.maximum:
             self.notes[f"marked out of {claim.max_score:g}, and scaled"].append(name)
         for status in ("wrong lesson", "another edition", "not a notebook", "published solution"):

@@ -13,7 +13,7 @@ from course.exercises import lesson_exercises
 from course.exercises.verdict import ON_STAND_IN
 from course.teaching.grading import confinement
 from course.teaching.grading.channel import Message
-from course.teaching.grading.watched import Watched
+from course.teaching.grading.watched import Watched, abandoned
 from course.teaching.grading.worker import RUNNING, Outcome, Program, Settings, write_programs
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # forking after importing torch is safe only on Linux
@@ -87,6 +87,8 @@ class Process:
         self.worker = self.judge = None
 
     def try_program(self, program: Program, solved: dict[str, Program]) -> Outcome:
+        if abandoned.is_set():
+            raise InterruptedError
         worker = checker = self.worker = self.worker or start_worker(self.settings)
         if program.name not in self.public:
             checker = self.judge = self.judge or start_judge(self.settings)

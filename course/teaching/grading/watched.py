@@ -15,6 +15,7 @@ from course.teaching.grading.worker import Outcome, Settings
 
 POLL = 0.05  # seconds
 MAX_THREADS = 1000  # so that the other students' processes can still start theirs
+abandoned = threading.Event()  # while it is set, as after Ctrl-C, every child is killed
 
 
 class Watched:
@@ -66,7 +67,7 @@ class Watched:
     def watch(self) -> None:
         with suppress(psutil.Error):
             used = self.processor_time()
-            while not self.killed_for and not self.stopping.wait(POLL):
+            while not self.killed_for and not abandoned.is_set() and not self.stopping.wait(POLL):
                 before, used = used, self.processor_time()
                 if self.is_asked and used == before and not self.is_queueing():
                     self.waited += POLL
